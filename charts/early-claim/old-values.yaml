@@ -1,0 +1,2 @@
+fixed: true
+claim: uploads

@@ -1,0 +1,2 @@
+fixed: false
+claim: files

@@ -1,0 +1,6 @@
+# Children are this same chart with `child` set. ci/ tells them where it is served from.
+child: ""
+source: {}
+argocd: {namespace: argocd, account: argocd-application-controller}
+# More cluster-admin bindings, each with a name, wave, account and namespace.
+extraBindings: []

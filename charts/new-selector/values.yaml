@@ -1,0 +1,2 @@
+tier: ""
+release: 1

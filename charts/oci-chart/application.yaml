@@ -1,0 +1,15 @@
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: oci-chart
+# No automated sync, so the harness starts one. The misspelt field is pruned, as upstream prunes it.
+spec:
+  project: shop
+  source:
+    repoURL: registry.example.invalid/charts
+    chart: required-value
+    targetRevision: 1.0.0
+    helm:
+      valuesObject: {domain: oci.example}
+      paramters: [{name: domain, value: misspelt.example}]
+  destination: {server: "https://kubernetes.default.svc", namespace: default}

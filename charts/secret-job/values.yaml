@@ -1,0 +1,2 @@
+# post-sync, before-account, before-binding or fixed
+order: fixed

@@ -1,0 +1,4 @@
+apiVersion: ops.syncproof.test/v1
+kind: Backup
+metadata:
+  name: nightly

@@ -1,0 +1,2 @@
+# Nothing but Argo CD, whose controller is cluster-admin from the start.
+implies: []

@@ -1,0 +1,3 @@
+# Child Applications have a health check, so waves wait for them.
+gate: strict
+requireOrder: true

@@ -1,0 +1,2 @@
+# OpenShift's common APIs exist, as stubs.
+openshiftStubs: true

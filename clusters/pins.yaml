@@ -1,0 +1,45 @@
+# Every program that the harness runs, pinned by version, build and SHA-256.
+channel: conda-forge
+
+# The first release of each list is the default. Helm and Kustomize have the minor version that
+# the Argo CD release ships; `redisImage` is the one in its install manifest.
+argocd:
+  - {version: "3.4.3", helm: "3.19.0", kustomize: "5.8.1", redisImage: "redis:8.2.3-alpine"}
+  - {version: "3.3.6", helm: "3.19.0", kustomize: "5.8.1", redisImage: "redis:8.2.3-alpine"}
+  - {version: "3.1.9", helm: "3.18.5", kustomize: "5.7.1", redisImage: "redis:7.2.11-alpine"}
+  - {version: "2.12.3", helm: "3.15.4", kustomize: "5.4.3", redisImage: "redis:7.0.15-alpine"}
+kubernetes:
+  - {version: "1.34.3", nodeImage: "kindest/node:v1.34.3"}
+  - {version: "1.33.4", nodeImage: "kindest/node:v1.33.4"}
+  - {version: "1.32.3", nodeImage: "kindest/node:v1.32.3"}
+
+# Packages whose programs load shared libraries, with the packages that hold those.
+libraries:
+  redis-server: [openssl, libgcc]
+
+packages:
+  argocd-cli-2.12.3-ha770c72_0.conda: b9584e72a04e4d0f5cffb9617f63d29621f16da1e85e269e94ff222bf65ade5d
+  argocd-cli-3.1.9-ha770c72_0.conda: 23dfdfd071bc89df1bca9fbb1ffcdfc77823bdb10b7e4f9c4fbaf777f9f86e82
+  argocd-cli-3.3.6-ha770c72_0.conda: 9f3b5cceffe7c93aeaccf1b58935cca8aa1b3b305e04fc226a322f875635e32b
+  argocd-cli-3.4.3-ha770c72_0.conda: 168a21319ac98dd1275f133484d08936e771acf57e2de4f2eea80fae611d4fe4
+  coredns-1.8.4-ha8f183a_0.tar.bz2: c08a38880c25d4e5ac2be81f308530d3be55a25b7ee6cbeea67552a449273c7e
+  etcd-3.4.16-ha8f183a_0.tar.bz2: 0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4
+  kubernetes-client-1.32.3-h6d84b8b_0.conda: 387729132844fb0c71fce73adeb1502a05d52b1ec94299d3794b7d842e96cc0c
+  kubernetes-client-1.33.4-hc050d84_0.conda: 70e226ee1a834aa3d9d7010cdeebc5f51f52b0c370fb34e62a8ff1c8b4af32a1
+  kubernetes-client-1.34.3-h6950dcc_0.conda: 1d64241b9bc5bd6513094543b98e19ce80918b9df392cee6e001aebaafadcc8e
+  kubernetes-helm-3.15.4-h519d9b9_0.conda: 527a1f1ece5434876c2f21f98f6fd2ca80473a78f604faede4c8dabc29fca4ce
+  kubernetes-helm-3.18.5-h519d9b9_0.conda: a8fa26cde5b66329bf40689d19c5e3f4455faa40333185d91df7f73a8985427e
+  kubernetes-helm-3.19.0-h519d9b9_0.conda: fe3c66055645592d83f85603ad03392cb1df5fa205786f6b3dd5e8548009a899
+  kubernetes-kind-0.31.0-ha770c72_0.conda: 141b8dc353e84caa5e2d5bcf7ab82f72b984c0f2cd71cb7ba153376843b9a914
+  kubernetes-node-1.32.3-h6d84b8b_0.conda: 063ee1d817ee574d52bc037651c96b7dcb7c832fc228fb705bc52a88fec86786
+  kubernetes-node-1.33.4-hc050d84_0.conda: 9b18045f00f969cfd1691a7744bdd536e531c80b01178b73fadfc3fc181cb8aa
+  kubernetes-node-1.34.3-h6950dcc_0.conda: d1f62e267993e810823d9feecd9937b0295115d285a703e345630a9df4131c16
+  kubernetes-server-1.32.3-h6d84b8b_0.conda: 2eef4c59ad4505b7b42c3e5aff72bb62fffa1d1c58f8ed8c90a339ff5f58cf6d
+  kubernetes-server-1.33.4-hc050d84_0.conda: a961963d4f91b4763933e3ca79fe67572a9a3a3826b1dfea4e159d0aca2f4cb9
+  kubernetes-server-1.34.3-h6950dcc_0.conda: 631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907
+  kustomize-5.4.3-ha8f183a_0.conda: d3536f22aae550ffa08640430486ff9bba30db49e5e7607b7e63021838f0a5b0
+  kustomize-5.7.1-ha8f183a_0.conda: f74b75dd3e45de9e750ebf9c32f9b0b818f4cd91acf952bda6a315f3d92215a6
+  kustomize-5.8.1-ha8f183a_0.conda: be2209a7226f840c39efa6a794706dbabcea5638fa4c31c658b513a95d3c8856
+  libgcc-16.2.0-ha9f2e26_7.conda: e031634c3a928f9594eba868bc46ef5230d6571a364a0c63215b06c4563bfcea
+  openssl-3.6.5-h781a0a9_0.conda: 9c1533f1cf784f0e250919c0c9762d0b0e6bc727a79290ffb7cea1ceca1d038c
+  redis-server-7.2.11-h26f9b46_0.conda: b3c7deed195bd314ae452ba917863039351946188284667556ecdd102e2cf704

@@ -1,0 +1,4 @@
+# As upstream installs Argo CD, or as an ACM policy leaves it.
+clusterRules:
+  - {apiGroups: ["*"], resources: ["*"], verbs: ["*"]}
+  - {nonResourceURLs: ["*"], verbs: ["*"]}

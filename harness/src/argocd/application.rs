@@ -1,0 +1,194 @@
+//! An Application's status, read with its traps in mind.
+
+use serde_json::Value;
+
+use crate::object::{Json, Key, Object};
+
+/// Argo CD removes this annotation when it has compared the Application afresh.
+pub const REFRESH: &str = "argocd.argoproj.io/refresh";
+
+#[derive(Clone, Copy)]
+pub struct App<'a>(pub &'a Object);
+
+/// One object's part in a sync attempt.
+#[derive(Clone, Copy)]
+pub struct Task<'a>(&'a Value, App<'a>);
+
+impl<'a> Task<'a> {
+    pub fn key(self) -> Key {
+        let key = Key::referred_by(self.0);
+        // A sync result lists a cluster-wide object under the destination namespace; `resources` does not.
+        let is_cluster_wide = |listed: &Value| listed["name"] == *key.name && listed["kind"] == *key.kind && !listed.has("/namespace");
+        if key.kind.starts_with("ClusterRole") || self.1.resources().iter().any(is_cluster_wide) { Key { namespace: String::new(), ..key } } else { key }
+    }
+
+    pub fn message(self) -> &'a str {
+        self.0.text("/message")
+    }
+
+    pub fn is_hook(self) -> bool {
+        self.0.has("/hookType")
+    }
+
+    pub fn is_running(self) -> bool {
+        self.0["hookPhase"] == "Running"
+    }
+
+    /// Refused by the API server or by Argo CD, as opposed to applied and then unhealthy.
+    pub fn was_rejected(self) -> bool {
+        self.0["status"] == "SyncFailed"
+    }
+
+    pub fn has_failed(self) -> bool {
+        self.was_rejected() || matches!(self.0.text("/hookPhase"), "Failed" | "Error")
+    }
+}
+
+/// Go leaves zero values out of what it writes, so they must not tell a spec from its echo.
+fn without_zero_values(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            let is_zero = |value: &Value| value.is_null() || *value == false || *value == "" || value.as_array().is_some_and(Vec::is_empty);
+            let kept = fields.iter().map(|(name, value)| (name.clone(), without_zero_values(value))).filter(|(_, value)| !is_zero(value));
+            Some(kept.collect::<serde_json::Map<_, _>>()).filter(|fields| !fields.is_empty()).map_or(Value::Null, Value::Object)
+        }
+        Value::Array(items) => items.iter().map(without_zero_values).collect(),
+        other => other.clone(),
+    }
+}
+
+/// `sources` if there are any, else `source`; likewise for revisions.
+fn one_or_many<'a>(holder: &'a Value, one: &str) -> &'a [Value] {
+    match holder[format!("{one}s")].list("") {
+        [] if holder[one].is_null() => &[],
+        [] => std::slice::from_ref(&holder[one]),
+        many => many,
+    }
+}
+
+fn same_sources(one: &Value, other: &Value) -> bool {
+    one_or_many(one, "source").iter().map(without_zero_values).eq(one_or_many(other, "source").iter().map(without_zero_values))
+}
+
+impl<'a> App<'a> {
+    pub fn sources(self) -> &'a [Value] {
+        one_or_many(&self.0["spec"], "source")
+    }
+
+    pub fn destination_namespace(self) -> &'a str {
+        self.0.text("/spec/destination/namespace")
+    }
+
+    pub fn revisions(self) -> Vec<&'a str> {
+        one_or_many(self.0.at("/status/sync"), "revision").iter().filter_map(Value::as_str).collect()
+    }
+
+    pub fn sync(self) -> &'a str {
+        self.0.text("/status/sync/status")
+    }
+
+    pub fn health(self) -> &'a str {
+        self.0.text("/status/health/status")
+    }
+
+    pub fn resources(self) -> &'a [Value] {
+        self.0.list("/status/resources")
+    }
+
+    pub fn phase(self) -> &'a str {
+        self.0.text("/status/operationState/phase")
+    }
+
+    pub fn message(self) -> &'a str {
+        self.0.text("/status/operationState/message")
+    }
+
+    pub fn tasks(self) -> impl Iterator<Item = Task<'a>> {
+        self.0.list("/status/operationState/syncResult/resources").iter().map(move |task| Task(task, self))
+    }
+
+    /// Conditions that block a comparison or a sync. `SyncError` only repeats a failed operation.
+    pub fn errors(self) -> impl Iterator<Item = &'a Value> {
+        self.0.list("/status/conditions").iter().filter(|condition| condition.text("/type").ends_with("Error"))
+    }
+
+    pub fn is_automated(self) -> bool {
+        let policy = self.0.at("/spec/syncPolicy/automated");
+        !policy.is_null() && policy["enabled"] != false
+    }
+
+    pub fn heals_itself(self) -> bool {
+        self.is_automated() && self.0.is_true("/spec/syncPolicy/automated/selfHeal")
+    }
+
+    pub fn has_operation(self) -> bool {
+        self.0.has("/operation") || matches!(self.phase(), "Running" | "Terminating")
+    }
+
+    /// An attempt has failed and the next is scheduled.
+    pub fn is_backing_off(self) -> bool {
+        self.phase() == "Running" && self.0.has("/status/operationState/finishedAt")
+    }
+
+    pub fn has_retries_left(self) -> bool {
+        let state = self.0.at("/status/operationState");
+        let limit = state.number("/operation/retry/limit").unwrap_or(0);
+        limit < 0 || state.number("/retryCount").unwrap_or(0) < limit
+    }
+
+    /// Whether the status is about the present spec. After a change the old verdict lingers.
+    pub fn is_compared(self) -> bool {
+        let compared = self.0.at("/status/sync/comparedTo");
+        !compared.is_null() && same_sources(compared, &self.0["spec"]) && compared.text("/destination/namespace") == self.destination_namespace()
+    }
+
+    /// Whether the last operation was for what is now wanted.
+    pub fn operation_is_current(self) -> bool {
+        let result = self.0.at("/status/operationState/syncResult");
+        let revisions = one_or_many(result, "revision").iter().filter_map(Value::as_str);
+        result.is_null() && !self.phase().is_empty() || same_sources(result, &self.0["spec"]) && revisions.eq(self.revisions())
+    }
+
+    /// What a gate should wait for.
+    pub fn is_ready(self) -> bool {
+        self.sync() == "Synced" && self.health() == "Healthy" && self.is_compared()
+    }
+
+    pub fn is_converged(self) -> bool {
+        let settled = !self.has_operation() && matches!(self.phase(), "" | "Succeeded") && self.errors().next().is_none();
+        settled && self.is_ready() && !self.0.is_terminating()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn converged_after(change: impl FnOnce(&mut Value)) -> bool {
+        let source = json!({"repoURL": "r", "path": "p"});
+        let mut app = json!({
+            "spec": {"source": source},
+            "status": {"sync": {"status": "Synced", "comparedTo": {"source": source}}, "health": {"status": "Healthy"}},
+        });
+        change(&mut app);
+        App(&app.into()).is_converged()
+    }
+
+    #[test]
+    fn synced_and_healthy_is_not_enough() {
+        assert!(converged_after(|_| {}));
+        assert!(!converged_after(|app| app["spec"]["source"]["path"] = "moved".into()));
+        assert!(!converged_after(|app| app["operation"] = json!({"sync": {}})));
+        assert!(!converged_after(|app| app["status"]["operationState"] = json!({"phase": "Running"})));
+        assert!(!converged_after(|app| app["status"]["operationState"] = json!({"phase": "Failed"})));
+        assert!(!converged_after(|app| app["status"]["conditions"] = json!([{"type": "ComparisonError"}])));
+    }
+
+    #[test]
+    fn zero_values_that_argo_cd_drops_do_not_make_a_status_stale() {
+        assert!(converged_after(|app| app["spec"]["source"]["directory"] = json!({"recurse": false, "jsonnet": {}})));
+        assert!(converged_after(|app| app["status"]["conditions"] = json!([{"type": "OrphanedResourceWarning"}])));
+    }
+}

@@ -1,0 +1,67 @@
+//! Reads manifests from the repo-server's cache. They are exactly what it rendered, hooks that
+//! never started and random values included; no status holds them.
+
+use std::io::Read;
+
+use redis::aio::MultiplexedConnection;
+use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use super::App;
+use crate::error::{Attempt, Result};
+use crate::object::{Json, Object};
+
+pub struct ManifestCache(MultiplexedConnection);
+
+/// A cache entry. Every write restarts its time to live, so a later expiry means a newer render.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Entry {
+    expires: i64,
+    key: String,
+}
+
+impl ManifestCache {
+    pub async fn connect(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, password: &str) -> Result<Self> {
+        let login = redis::RedisConnectionInfo::default().set_password(password);
+        let config = redis::AsyncConnectionConfig::new().set_response_timeout(Some(crate::wait::PATIENCE));
+        let (connection, driver) = MultiplexedConnection::new_with_config(&login, stream, config).await.attempt("log in to Redis")?;
+        tokio::spawn(driver);
+        Ok(Self(connection))
+    }
+
+    /// The newest entry for each of the Application's sources that renders something.
+    pub async fn entries(&mut self, app: App<'_>) -> Result<Vec<Entry>> {
+        // Keys are `mfst|tracking|application|revision|namespace|hash|format`.
+        let pattern = format!("mfst|*|{}|*|{}|*", app.0.name(), app.destination_namespace());
+        let keys: Vec<String> = redis::cmd("KEYS").arg(pattern).query_async(&mut self.0).await.attempt("list Argo CD's renders")?;
+        let (revisions, mut entries) = (app.revisions(), Vec::new());
+        for key in keys.into_iter().filter(|key| key.split('|').nth(3).is_some_and(|revision| revisions.contains(&revision))) {
+            let expires = redis::cmd("PEXPIRETIME").arg(&key).query_async(&mut self.0).await.attempt("date a render")?;
+            entries.push(Entry { expires, key });
+        }
+        entries.sort();
+        let rendering = app.sources().iter().filter(|source| !source.has("/ref") || source.has("/path") || source.has("/chart")).count();
+        Ok(entries.split_off(entries.len().saturating_sub(rendering)))
+    }
+
+    /// `None` when the cache holds a failure in place of manifests.
+    pub async fn manifests(&mut self, entries: &[Entry]) -> Result<Option<Vec<Object>>> {
+        let mut objects = Vec::new();
+        for entry in entries {
+            let packed: Vec<u8> = redis::cmd("GET").arg(&entry.key).query_async(&mut self.0).await.attempt("read a render")?;
+            if packed.is_empty() {
+                return Ok(None);
+            }
+            let mut text = String::new();
+            flate2::read::GzDecoder::new(packed.as_slice()).read_to_string(&mut text).attempt("unpack a render")?;
+            let cached: Value = serde_json::from_str(&text).attempt("parse a render")?;
+            if !cached.has("/manifestResponse") {
+                return Ok(None);
+            }
+            for manifest in cached.texts("/manifestResponse/manifests") {
+                objects.push(serde_json::from_str(manifest).attempt("parse a rendered manifest")?);
+            }
+        }
+        Ok(Some(objects))
+    }
+}

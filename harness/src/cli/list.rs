@@ -1,0 +1,58 @@
+//! `syncproof list`: the scenarios of suites, for people and for a CI matrix.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::Choice;
+use crate::error::{Error, Result};
+use crate::scenario::{Options, Scenario};
+use crate::{report, suite};
+
+/// GitHub refuses a larger matrix.
+const MATRIX_JOBS: usize = 256;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A suite file, or a folder of them
+    #[arg(value_name = "SUITE", default_value = "suites")]
+    suites: Vec<PathBuf>,
+    /// github-matrix has a job per scenario, or with --shard-count per shard
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    choice: Choice,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    GithubMatrix,
+}
+
+fn describe(scenario: &Scenario) -> Value {
+    let versions = scenario.versions;
+    json!({"name": scenario.name, "mode": scenario.mode.name, "argocd": versions.argocd.minor(), "kubernetes": versions.kubernetes.minor()})
+}
+
+pub fn run(arguments: &Arguments) -> Result<u8> {
+    let plan = suite::expand(&suite::load(&arguments.suites)?, &arguments.options)?;
+    super::remark(&plan.remarks);
+    let scenarios = arguments.choice.filtered(plan.scenarios)?;
+    let described: Vec<_> = scenarios.iter().map(describe).collect();
+    let text = match arguments.format {
+        Format::Text => scenarios.iter().map(|scenario| report::inert(&scenario.name) + "\n").collect(),
+        Format::Json => format!("{:#}\n", Value::from(described)),
+        Format::GithubMatrix => {
+            let shards = arguments.choice.shard_count.map(|count| (0..count).map(|index| json!({"shardIndex": index, "shardCount": count})).collect());
+            match shards.unwrap_or(described) {
+                jobs if jobs.len() > MATRIX_JOBS => return Err(Error::input(format!("a matrix holds {MATRIX_JOBS} jobs at most; use --shard-count"))),
+                jobs => format!("{}\n", json!({"include": jobs})),
+            }
+        }
+    };
+    super::print(&text).map(|()| 0)
+}

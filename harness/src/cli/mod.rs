@@ -1,0 +1,153 @@
+//! The command line. Only this module turns errors into messages and exit codes.
+
+mod doctor;
+mod execution;
+mod images;
+mod init;
+mod list;
+pub mod trials;
+
+use std::{io::Write, path::PathBuf, process::ExitCode};
+
+use clap::{CommandFactory, Parser};
+
+use crate::cluster::{docker::Engine, sweep::sweep};
+use crate::error::{Attempt, Error, Result};
+use crate::report::{self, Format, Report};
+use crate::scenario::Options;
+use crate::suite::{self, discover::Selection};
+use execution::{Choice, Settings};
+
+/// Proves that a chart converges under a real Argo CD, and names the cause when it does not.
+#[derive(Parser)]
+#[command(name = "syncproof", version, after_help = "Exit codes: 0 all as expected, 1 a subject failed, 2 bad usage or input, 3 no verdict.")]
+enum Command {
+    /// Test charts, manifests or Applications
+    Check {
+        /// A chart folder, .tgz, REPOSITORY-URL/CHART@VERSION, folder of manifests, Kustomize folder or Application file
+        #[arg(value_name = "SUBJECT")]
+        subjects: Vec<String>,
+        #[command(flatten)]
+        options: Options,
+        #[command(flatten)]
+        selection: Selection,
+        #[command(flatten)]
+        choice: Choice,
+        #[command(flatten)]
+        settings: Settings,
+    },
+    /// Run suites
+    Run {
+        /// A suite file, or a folder of them
+        #[arg(value_name = "SUITE", default_value = "suites")]
+        suites: Vec<PathBuf>,
+        #[command(flatten)]
+        choice: Choice,
+        #[command(flatten)]
+        settings: Settings,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// List the scenarios of suites, and start nothing
+    List(list::Arguments),
+    /// Judge stored runs again, and merge shards
+    Report {
+        /// Folders that --out wrote, or one that holds several of them
+        #[arg(value_name = "DIR", required = true)]
+        folders: Vec<PathBuf>,
+        /// What to print
+        #[arg(long, value_enum, default_value = "terminal")]
+        format: Format,
+        /// Write every form of the report here
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Write a suite and a workflow for the charts in this repository
+    Init(init::Arguments),
+    /// Build, list and carry images and programs
+    #[command(subcommand)]
+    Images(images::Command),
+    /// Say what this machine lacks
+    Doctor,
+    /// Remove what killed runs left behind
+    Clean {
+        /// Also remove the clusters that --keep left
+        #[arg(long)]
+        kept: bool,
+    },
+    /// Print a JSON Schema
+    Schema {
+        #[arg(value_enum, default_value = "suite")]
+        of: Document,
+    },
+    /// Print shell completions
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, clap::ValueEnum)]
+enum Document {
+    Suite,
+    Report,
+}
+
+pub fn finish(outcome: Result<u8>) -> ExitCode {
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        error.to_string().lines().for_each(|line| eprintln!("syncproof: {}", report::inert(line)));
+        if matches!(error, Error::Input(_)) { 2 } else { 3 }
+    }))
+}
+
+fn print(text: &str) -> Result<()> {
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.attempt("write to standard output"),
+    }
+}
+
+fn remark(remarks: &[String]) {
+    remarks.iter().for_each(|remark| eprintln!("{}", report::inert(remark)));
+}
+
+fn runtime() -> Result<tokio::runtime::Runtime> {
+    crate::pki::crypto();
+    tokio::runtime::Runtime::new().attempt("start the async runtime")
+}
+
+fn suite_schema() -> String {
+    format!("{:#}\n", schemars::schema_for!(suite::Suite).as_value())
+}
+
+pub fn run() -> Result<u8> {
+    match Command::parse() {
+        Command::Check { subjects, options, selection, choice, settings } => {
+            let mut remarks = Vec::new();
+            let entries = selection.entries(&subjects, &mut remarks)?;
+            remark(&remarks);
+            execution::run(suite::expand(&entries, &options)?, &choice, &settings, true)
+        }
+        Command::Run { suites, choice, settings, options } => execution::run(suite::expand(&suite::load(&suites)?, &options)?, &choice, &settings, false),
+        Command::List(arguments) => list::run(&arguments),
+        Command::Report { folders, format, out } => {
+            let merged = report::rejudge::merge(&folders)?;
+            out.iter().try_for_each(|folder| merged.write(folder))?;
+            print(&merged.render(format)?)?;
+            remark(&merged.not_run.iter().map(|name| format!("not run: {name}")).collect::<Vec<_>>());
+            report::github::publish(&merged).map(|()| merged.exit_code())
+        }
+        Command::Init(arguments) => init::run(&arguments),
+        Command::Images(command) => runtime()?.block_on(images::run(command)),
+        Command::Doctor => runtime()?.block_on(doctor::run()),
+        Command::Clean { kept } => {
+            let removed = runtime()?.block_on(async { sweep(Engine::connect().await.ok().as_ref(), kept).await })?;
+            let lines: String = removed.iter().map(|what| format!("removed {what}\n")).collect();
+            print(if lines.is_empty() { "nothing to remove\n" } else { &lines }).map(|()| 0)
+        }
+        Command::Schema { of: Document::Suite } => print(&suite_schema()).map(|()| 0),
+        Command::Schema { of: Document::Report } => print(&format!("{:#}\n", schemars::schema_for!(Report).as_value())).map(|()| 0),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "syncproof", &mut script);
+            print(&String::from_utf8_lossy(&script)).map(|()| 0)
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Suites as generated tests, for `cargo test` and cargo-nextest.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use clap::Parser;
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+
+use super::execution::{Choice, Execution, Settings};
+use crate::error::{Error, Result};
+use crate::report::{Report, github, terminal};
+use crate::scenario::{Options, Scenario};
+use crate::{files, suite};
+
+/// The flags of `syncproof run`, read from their variables alone.
+#[derive(Parser)]
+struct Environment {
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    choice: Choice,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+struct Shared {
+    settings: Settings,
+    scenarios: Vec<Scenario>,
+    /// Started by the first test that runs, so that listing starts nothing.
+    execution: OnceLock<Result<Execution, String>>,
+    report: Mutex<Report>,
+}
+
+impl Shared {
+    fn report(&self) -> std::sync::MutexGuard<'_, Report> {
+        self.report.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    fn test(&self, index: usize) -> Result<Completion, Failed> {
+        let execution = self.execution.get_or_init(|| Execution::start(&self.settings, &self.scenarios).map_err(|error| error.to_string())).as_ref()?;
+        if execution.runner.interrupted.is_cancelled() || self.settings.fail_fast && self.report().unexpected().next().is_some() {
+            self.report().not_run.push(self.scenarios[index].name.clone());
+            return Ok(Completion::ignored_with("the run was ended early"));
+        }
+        let outcome = execution.run(&self.scenarios[index], false);
+        let account = terminal::plain(&format!("{}{}  rerun: {}", terminal::headline(&outcome), terminal::details(&outcome), outcome.rerun));
+        let as_expected = outcome.as_expected;
+        if as_expected && execution.runner.keep {
+            eprintln!("{account}");
+        }
+        self.report().add(outcome);
+        if as_expected { Ok(Completion::Completed) } else { Err(account.into()) }
+    }
+}
+
+/// Beside the test program, which is in `target/PROFILE/deps`.
+fn default_out() -> Option<PathBuf> {
+    Some(std::env::current_exe().ok()?.ancestors().nth(3)?.join("syncproof"))
+}
+
+pub fn run(suites: &Path) -> Result<u8> {
+    let arguments = Arguments::from_args();
+    let Environment { options, choice, mut settings } =
+        Environment::try_parse_from(["conformance"]).map_err(|error| Error::input(format!("in a SYNCPROOF_* variable: {}", error.to_string().lines().next().unwrap_or_default())))?;
+    settings.out = settings.out.or_else(default_out);
+    let plan = suite::expand(&suite::load(&[suites.into()])?, &options)?;
+    super::remark(&plan.remarks);
+    let (scenarios, report) = settings.prepare(&choice, plan.scenarios)?;
+    let shared = Arc::new(Shared { settings, scenarios, execution: OnceLock::new(), report: report.into() });
+    let trial = |(index, scenario): (usize, &Scenario)| {
+        let shared = shared.clone();
+        Trial::ignorable_test(&scenario.name, move || shared.test(index))
+    };
+    let conclusion = libtest_mimic::run(&arguments, shared.scenarios.iter().enumerate().map(trial).collect());
+    let Some(Ok(execution)) = shared.execution.get() else { return Ok(u8::from(conclusion.has_failed())) };
+    let cleaned = execution.clean_up();
+    let report = shared.report();
+    save(&report, &execution.runner.out)?;
+    eprintln!("{}; reports are in {}", report.tally(), files::for_display(&execution.runner.out));
+    github::publish(&report).and(cleaned).map(|()| report.exit_code())
+}
+
+/// cargo-nextest runs each test in a process of its own, and those of one run share a report.
+fn save(report: &Report, out: &Path) -> Result<()> {
+    let Ok(run_id) = std::env::var("NEXTEST_RUN_ID") else { return report.write(out) };
+    let _lock = super::runtime()?.block_on(files::lock(out.join(".lock")))?;
+    let mut whole = Report::read(out).ok().filter(|earlier| earlier.run_id.as_ref() == Some(&run_id)).unwrap_or_default();
+    report.scenarios.iter().for_each(|outcome| whole.add(outcome.clone()));
+    (whole.run_id, whole.shard) = (Some(run_id), report.shard);
+    whole.write(out)
+}

@@ -1,0 +1,146 @@
+//! The Docker engine: networks, images and clean-up.
+
+use std::{collections::HashMap, path::Path, path::PathBuf, time::Duration};
+
+use bollard::models::{ContainerConfig, NetworkCreateRequest};
+use bollard::query_parameters as query;
+use futures::TryStreamExt;
+use tokio::process::Command;
+
+use crate::command::{Run, command};
+use crate::error::{AtPath, Attempt, Error, Result};
+use crate::toolchain::{Image, Toolchain};
+use crate::{files, wait};
+
+/// kind puts this on its nodes. We put it on our containers too, so one filter finds a whole cluster.
+pub const CLUSTER_LABEL: &str = "io.x-k8s.kind.cluster";
+const OWNER_LABEL: &str = "syncproof.test/owner";
+const HOST_LABEL: &str = "syncproof.test/host";
+
+/// The libraries do not know Docker contexts, so the command line is held to the engine that they use.
+pub fn host() -> String {
+    std::env::var("DOCKER_HOST").ok().filter(|host| !host.is_empty()).unwrap_or_else(|| "unix:///var/run/docker.sock".into())
+}
+
+pub fn cli() -> Command {
+    let mut docker = command("docker");
+    docker.env("DOCKER_HOST", host()).env_remove("DOCKER_CONTEXT");
+    docker
+}
+
+pub fn exec(container: &str) -> Command {
+    let mut docker = cli();
+    docker.args(["exec", "--interactive", container]);
+    docker
+}
+
+/// Feeds an image archive to the containerd in `container`.
+pub async fn import_into(container: &str, archive: &Path) -> Result<()> {
+    let mut import = exec(container);
+    import.args(["ctr", "--namespace=k8s.io", "images", "import", "--all-platforms", "-"]).stdin(std::fs::File::open(archive).at(archive)?);
+    let output = import.output().await.attempt("run docker")?;
+    let failed = || Error::action(format!("load {} into {container}", archive.display()), String::from_utf8_lossy(&output.stderr).trim());
+    if output.status.success() { Ok(()) } else { Err(failed()) }
+}
+
+fn hostname() -> String {
+    std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default().trim().into()
+}
+
+fn label_filter(name: &str, value: &str) -> HashMap<String, Vec<String>> {
+    [("label".into(), vec![format!("{name}={value}")])].into()
+}
+
+fn already_gone(outcome: Result<(), bollard::errors::Error>) -> Result<(), bollard::errors::Error> {
+    match outcome {
+        Err(bollard::errors::Error::DockerResponseServerError { status_code: 404 | 409, .. }) => Ok(()),
+        other => other,
+    }
+}
+
+#[derive(Clone)]
+pub struct Engine(pub bollard::Docker);
+
+impl Engine {
+    pub async fn connect() -> Result<Self> {
+        let connect = async { bollard::Docker::connect_with_host(&host())?.negotiate_version().await };
+        let cause = match tokio::time::timeout(Duration::from_secs(5), connect).await {
+            Ok(Ok(docker)) if cli().arg("--version").text().await.is_ok() => return Ok(Self(docker.with_timeout(wait::PATIENCE))),
+            Ok(Ok(_)) => "the docker command is not on PATH".into(),
+            Ok(Err(error)) => crate::error::with_causes(&error),
+            Err(_) => "no answer in 5 s".into(),
+        };
+        Err(Error::input(format!("kind needs Docker, and {} does not answer ({cause}); start Docker, set DOCKER_HOST, or use --provider local", host())))
+    }
+
+    pub async fn create_network(&self, name: &str, owner: &Path) -> Result<()> {
+        let labels = [(OWNER_LABEL.into(), owner.display().to_string()), (HOST_LABEL.into(), hostname())];
+        let request = NetworkCreateRequest { name: name.into(), labels: Some(labels.into()), ..Default::default() };
+        self.0.create_network(request).await.map(drop).attempt(format!("create the network {name}"))
+    }
+
+    /// The clusters that this host's harnesses made, each with its owner's folder.
+    pub async fn clusters(&self) -> Result<Vec<(String, PathBuf)>> {
+        let options = query::ListNetworksOptions { filters: Some(label_filter(HOST_LABEL, &hostname())) };
+        let networks = self.0.list_networks(Some(options)).await.attempt("list Docker networks")?;
+        Ok(networks.into_iter().filter_map(|network| Some((network.name?, network.labels?.get(OWNER_LABEL)?.into()))).collect())
+    }
+
+    pub async fn remove_container(&self, name: &str) -> Result<()> {
+        let options = query::RemoveContainerOptions { force: true, v: true, ..Default::default() };
+        already_gone(self.0.remove_container(name, Some(options)).await).attempt(format!("remove the container {name}"))
+    }
+
+    pub async fn remove_cluster(&self, name: &str) -> Result<()> {
+        let options = query::ListContainersOptions { all: true, filters: Some(label_filter(CLUSTER_LABEL, name)), ..Default::default() };
+        let containers = self.0.list_containers(Some(options)).await.attempt("list containers")?;
+        futures::future::try_join_all(containers.iter().filter_map(|container| container.id.as_deref()).map(|id| self.remove_container(id))).await?;
+        already_gone(self.0.remove_network(name).await).attempt(format!("remove the network {name}"))
+    }
+
+    pub async fn address_of(&self, container: &str) -> Result<String> {
+        let details = self.0.inspect_container(container, None).await.attempt(format!("inspect {container}"))?;
+        let address = details.network_settings.and_then(|settings| settings.networks?.into_values().next()?.ip_address);
+        address.filter(|address| !address.is_empty()).ok_or_else(|| Error::action(format!("reach {container}"), "it has no address"))
+    }
+
+    /// Makes sure that the engine has the image, and returns the name to run.
+    pub async fn provide(&self, toolchain: &Toolchain, image: &Image) -> Result<String> {
+        let name = if image.preload.is_empty() { image.name.clone() } else { format!("{}-loaded", image.name) };
+        let _lock = files::lock(toolchain.cache.join("locks").join(format!("engine-{}", files::name(&image.archive)))).await?;
+        if self.0.inspect_image(&name).await.is_err() {
+            let file = tokio::fs::File::open(&image.archive).await.at(&image.archive)?;
+            let stream = tokio_util::io::ReaderStream::with_capacity(file, 1 << 20);
+            let loading = self.0.import_image_stream(query::ImportImageOptions { quiet: true, ..Default::default() }, stream, None);
+            loading.try_collect::<Vec<_>>().await.attempt(format!("load {} (delete it to have it made again)", image.archive.display()))?;
+            if !image.preload.is_empty() {
+                self.preload(image, &name).await?;
+            }
+        }
+        Ok(name)
+    }
+
+    /// Unpacks pod images inside a node image once, so that no cluster has to.
+    async fn preload(&self, node: &Image, name: &str) -> Result<()> {
+        let builder = format!("syncproof-preload-{}", crate::digest::short(name));
+        self.remove_container(&builder).await?;
+        let mut run = cli();
+        run.args(["run", "--detach", "--privileged", "--network=none", "--entrypoint=containerd", "--name", &builder, &node.name]).text().await?;
+        let outcome = async {
+            wait::until("containerd in the node image", || async { exec(&builder).args(["ctr", "version"]).text().await }).await?;
+            for image in &node.preload {
+                import_into(&builder, &image.archive).await?;
+            }
+            // The unpacked layers are all that a pod needs; their archives would double what each cluster copies.
+            let discard = "find /var/lib/containerd/*.content -type f -size +1M -printf 'sha256:%f\\n' -delete | xargs ctr -n k8s.io content delete";
+            exec(&builder).args(["sh", "-c", discard]).text().await?;
+            self.0.stop_container(&builder, None).await.attempt("stop the node image's builder")?;
+            let entrypoint = self.0.inspect_image(&node.name).await.attempt("inspect the node image")?.config.and_then(|config| config.entrypoint);
+            let (repo, tag) = name.rsplit_once(':').map(|(repo, tag)| (repo.into(), tag.into())).unzip();
+            let options = query::CommitContainerOptions { container: Some(builder.clone()), repo, tag, ..Default::default() };
+            self.0.commit_container(options, ContainerConfig { entrypoint, ..Default::default() }).await.attempt("commit the node image")
+        }
+        .await;
+        self.remove_container(&builder).await.and(outcome.map(drop))
+    }
+}

@@ -1,0 +1,167 @@
+//! Scenarios on kind. A cluster serves one scenario at a time, and is restored between them.
+
+mod argocd;
+mod nodes;
+mod registry;
+mod services;
+
+use std::{process::Stdio, sync::Mutex};
+
+use tokio_util::task::AbortOnDropHandle;
+
+use super::bare::Volume;
+use super::{Api, AuditLog, Order, RunFolder, bootstrap, docker};
+use crate::argocd::{Component, cache::ManifestCache};
+use crate::command::Run;
+use crate::error::{Attempt, Error, Result};
+use crate::object::{ARGO, Json, Object, Store};
+use crate::toolchain::KindImages;
+use crate::{sources, workload};
+use nodes::Nodes;
+
+/// Clusters between two scenarios.
+#[derive(Default)]
+pub struct Pool(Mutex<Vec<Nodes>>);
+
+impl Pool {
+    fn idle(&self) -> std::sync::MutexGuard<'_, Vec<Nodes>> {
+        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    /// A restored cluster on the right node image if one is idle, else a new one.
+    async fn take(&self, order: &Order<'_>, images: &KindImages) -> Result<Nodes> {
+        let idle = {
+            let mut idle = self.idle();
+            let fitting = idle.iter().position(|nodes| nodes.image == images.node.name);
+            fitting.or((!idle.is_empty()).then_some(0)).map(|index| idle.remove(index))
+        };
+        match idle {
+            Some(mut nodes) if nodes.image == images.node.name && order.scenario.options.kind_config.is_none() => {
+                return nodes.restore(images).await.map(|()| nodes);
+            }
+            Some(unfit) => unfit.remove().await?,
+            None => {}
+        }
+        Nodes::create(order, images).await
+    }
+
+    pub async fn empty(&self) -> Result<()> {
+        let idle = std::mem::take(&mut *self.idle());
+        futures::future::join_all(idle.into_iter().map(Nodes::remove)).await.into_iter().collect()
+    }
+}
+
+/// One scenario's use of a cluster.
+pub struct Lease {
+    registry: Option<services::Service>,
+    nodes: Nodes,
+    api: Api,
+    images: KindImages,
+    argocd: argocd::Pods,
+    audit: Option<tokio::process::Child>,
+}
+
+impl Lease {
+    pub async fn start(order: &Order<'_>, pool: &Pool) -> Result<(Self, Api, AbortOnDropHandle<()>)> {
+        let images = order.toolchain.kind_images(order.images, order.scenario.versions).await?;
+        let nodes = pool.take(order, &images).await?;
+        let proxy = order.sources.serve(nodes.listen()?);
+        let api = nodes.api().await?;
+        let argocd = argocd::Pods::new(&api, order, &nodes.relay_address().await?);
+        let mut lease = Self { registry: None, nodes, api: api.clone(), images, argocd, audit: None };
+        let install = async {
+            bootstrap::install(&api, order).await?;
+            lease.argocd.start(order, &lease.images, &lease.nodes.names[0], lease.nodes.await_service_route()).await?;
+            tokio::try_join!(bootstrap::await_controllers(&api, order), lease.nodes.await_dns(&api))
+        };
+        let mirror = async {
+            match order.pulls_from_mirror || !order.mirrored.is_empty() {
+                true => registry::start(&lease.nodes, order, &lease.images).await.map(Some),
+                false => Ok(None),
+            }
+        };
+        (_, lease.registry, ()) = tokio::try_join!(install, mirror, lease.nodes.load_from_engine(&order.scenario.options.load_images))?;
+        if order.scenario.mode.disconnected {
+            lease.nodes.disconnect().await?;
+        }
+        Ok((lease, api, proxy))
+    }
+
+    pub fn folder(&self) -> &RunFolder {
+        self.nodes.folder()
+    }
+
+    pub fn audit_log(&mut self) -> Result<AuditLog> {
+        let mut tail = docker::exec(&self.nodes.names[0]);
+        tail.args(["tail", "-F", "-s", "0.1", "-n", "+1", nodes::AUDIT_LOG]).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0);
+        let output = self.audit.insert(tail.spawn().attempt("follow the audit log")?).stdout.take();
+        Ok(Box::new(tokio::io::BufReader::new(output.ok_or_else(|| Error::action("follow the audit log", "tail has no output"))?)))
+    }
+
+    pub async fn manifest_cache(&self) -> Result<ManifestCache> {
+        self.argocd.manifest_cache().await
+    }
+
+    pub async fn tend(&mut self, order: &Order<'_>, store: &Store, volumes: &[Volume]) -> Result<()> {
+        self.argocd.check(store)?;
+        for volume in volumes {
+            docker::exec(&volume.node).args(["install", "-d", "-m", "0777", &volume.path]).text().await?;
+        }
+        let charts_pods = || store.of_kind("", "Pod").filter(|pod| !self.nodes.is_system_pod(pod));
+        if self.registry.is_none() && charts_pods().any(pulls_from_mirror) {
+            self.registry = Some(registry::start(&self.nodes, order, &self.images).await?);
+        }
+        let is_host_folder = |volume: &Object| volume.has("/spec/local") || volume.has("/spec/hostPath") && !volume.text("/spec/hostPath/path").starts_with(super::bare::VOLUMES);
+        if charts_pods().any(can_change_the_node) || store.of_kind("", "PersistentVolume").any(is_host_folder) {
+            self.nodes.restorable = false;
+        }
+        if store.of_kind(ARGO, "ApplicationSet").next().is_some() {
+            self.argocd.start_application_sets(order, &self.images).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn logs(&self) -> Vec<(String, String)> {
+        let read = async |component: Component| (format!("{}.log", component.name()), self.argocd.log(component).await.unwrap_or_default());
+        futures::future::join_all([Component::Controller, Component::RepoServer].map(read)).await
+    }
+
+    pub async fn outside_lookups(&self) -> Result<Vec<(String, String)>> {
+        let mut lookups = Vec::new();
+        for pod in nodes::dns_pods(&self.api).await? {
+            let log = self.api.text(&format!("{}/log", self.api.path_of(&pod.key()).await?)).await?;
+            let words = log.lines().filter_map(|line| line.split_once("lookup-by ")?.1.split_once(' '));
+            lookups.extend(words.map(|(address, name)| (name.trim_end_matches('.').into(), address.into())));
+        }
+        Ok(lookups)
+    }
+
+    pub fn keep(self) -> Result<()> {
+        std::mem::forget(self.registry);
+        self.nodes.keep()
+    }
+
+    pub async fn release(self, pool: &Pool, sound: bool) -> Result<()> {
+        if let Some(registry) = self.registry {
+            registry.remove().await?;
+        }
+        if sound && self.nodes.restorable {
+            pool.idle().push(self.nodes);
+            return Ok(());
+        }
+        self.nodes.remove().await
+    }
+}
+
+fn pulls_from_mirror(pod: &Object) -> bool {
+    workload::containers(pod).any(|container| {
+        let image = container.text("/image");
+        image.starts_with(sources::REGISTRY) || image == crate::toolchain::TOOLBOX && container["imagePullPolicy"] == "Always"
+    })
+}
+
+/// A restore does not undo what such a pod may have written to the node's own files.
+fn can_change_the_node(pod: &Object) -> bool {
+    let privileged = |container: &serde_json::Value| container.is_true("/securityContext/privileged") || container.has("/securityContext/capabilities/add");
+    pod.is_true("/spec/hostPID") || pod.list("/spec/volumes").iter().any(|volume| volume.has("/hostPath")) || workload::containers(pod).any(privileged)
+}

@@ -1,0 +1,98 @@
+//! Command lines and credentials of etcd, the API server and its controllers.
+
+use std::net::SocketAddr;
+
+use serde_json::json;
+
+use super::Local;
+use crate::argocd::Component;
+use crate::cluster::Order;
+use crate::error::Result;
+use crate::{data, digest, files, pki::Authority};
+
+pub const AUDIT_LOG: &str = "audit.jsonl";
+/// These programs live for seconds, and would spend a good part of them collecting garbage.
+pub const GO_TUNING: [(&str, &str); 2] = [("GOGC", "400"), ("GOMEMLIMIT", "1GiB")];
+/// etcd wants a port in the name of a socket.
+const ETCD: &str = "unix://etcd.sock:0";
+
+impl Local {
+    fn run(&mut self, program: &'static str, flags: &str) -> Result<()> {
+        let mut command = self.supervisor.command(&self.programs[program]);
+        self.supervisor.spawn(program, command.args(flags.split_whitespace()).envs(GO_TUNING))
+    }
+
+    pub(super) fn start_api_server(&mut self, order: &Order<'_>, address: SocketAddr) -> Result<()> {
+        self.write_credentials(order, address)?;
+        files::write(&self.folder.join("audit-policy.yaml"), data::text("audit-policy.yaml"))?;
+        // No webhook runs here. Sending their calls to a socket that does not exist fails them at
+        // once, and keeps the API server from dialling addresses that a chart chose.
+        let nowhere = json!({"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": "no-container-runs-here"}}});
+        let selections = ["cluster", "controlplane"].map(|name| json!({"name": name, "connection": nowhere}));
+        let egress = json!({"apiVersion": "apiserver.k8s.io/v1beta1", "kind": "EgressSelectorConfiguration", "egressSelections": selections});
+        files::write(&self.folder.join("egress.json"), egress.to_string())?;
+        self.run(
+            "etcd",
+            &format!(
+                "--data-dir=etcd --listen-client-urls={ETCD} --advertise-client-urls={ETCD} --listen-peer-urls=unix://peer.sock:0
+                 --heartbeat-interval=10 --election-timeout=50 --unsafe-no-fsync --logger=zap --log-level=error
+                 --experimental-watch-progress-notify-interval=5s"
+            ),
+        )?;
+        self.run(
+            "kube-apiserver",
+            &format!(
+                "--etcd-servers={ETCD} --bind-address={} --secure-port={} --advertise-address=192.0.2.1 --endpoint-reconciler-type=none
+                 --tls-cert-file=server.crt --tls-private-key-file=server.key --token-auth-file=tokens.csv --anonymous-auth=false
+                 --authorization-mode=RBAC --allow-privileged --service-cluster-ip-range=10.96.0.0/16 --profiling=false
+                 --service-account-issuer=https://kubernetes.default.svc.cluster.local
+                 --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key
+                 --audit-policy-file=audit-policy.yaml --audit-log-path={AUDIT_LOG} --audit-log-maxsize=10000
+                 --egress-selector-config-file=egress.json",
+                address.ip(),
+                address.port()
+            ),
+        )
+    }
+
+    pub(super) fn start_controllers(&mut self) -> Result<()> {
+        let shared = "--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false";
+        // The simulated node sends no heartbeats, so nothing may be waiting for them.
+        self.run(
+            "kube-controller-manager",
+            &format!("{shared} --controllers=*,-node-lifecycle-controller --root-ca-file=ca.crt --service-account-private-key-file=accounts.key"),
+        )?;
+        self.run("kube-scheduler", shared)
+    }
+
+    fn write_credentials(&self, order: &Order<'_>, address: SocketAddr) -> Result<()> {
+        let write = |name: &str, text: String| files::write(&self.folder.join(name), text);
+        let authority = Authority::new()?;
+        let (certificate, key) = authority.issue(&address.ip().to_string())?;
+        let (_, accounts) = authority.issue("accounts")?;
+        write("ca.crt", authority.pem())?;
+        write("server.crt", certificate.pem())?;
+        write("server.key", key.serialize_pem())?;
+        write("accounts.key", accounts.serialize_pem())?;
+        write("accounts.pub", accounts.public_key_pem())?;
+        let namespace = &order.argocd.namespace;
+        let account = |component: Component| {
+            let user = format!("system:serviceaccount:{namespace}:{}", order.argocd.account_of(component));
+            (component.name(), user, format!("system:serviceaccounts,system:serviceaccounts:{namespace}"))
+        };
+        let administrator = ("kubeconfig", "kubernetes-admin".into(), "system:masters".into());
+        let mut tokens = String::new();
+        for (file, user, groups) in [administrator, account(Component::Controller), account(Component::ApplicationSets)] {
+            let token = digest::token();
+            tokens += &format!("{token},{user},{user},\"{groups}\"\n");
+            let config = json!({
+                "apiVersion": "v1", "kind": "Config", "current-context": "syncproof",
+                "clusters": [{"name": "syncproof", "cluster": {"server": format!("https://{address}"), "certificate-authority": self.folder.join("ca.crt")}}],
+                "users": [{"name": "syncproof", "user": {"token": token}}],
+                "contexts": [{"name": "syncproof", "context": {"cluster": "syncproof", "user": "syncproof"}}],
+            });
+            write(file, config.to_string())?;
+        }
+        write("tokens.csv", tokens)
+    }
+}

@@ -1,0 +1,151 @@
+//! The control plane and Argo CD as child processes, with a simulated node.
+
+mod control_plane;
+mod node;
+mod supervisor;
+
+use std::{collections::HashMap, path::PathBuf, process::Stdio};
+
+use tokio::net::{TcpListener, TcpStream, UnixStream};
+use tokio_util::task::AbortOnDropHandle;
+
+pub use supervisor::STOP_PIPE;
+
+use super::{Api, AuditLog, Order, RunFolder, bootstrap};
+use crate::argocd::{Component, Wiring, cache::ManifestCache};
+use crate::error::{AtPath, Attempt, Error, Result};
+use crate::object::{ARGO, Store};
+use crate::sources::Listener;
+use crate::{digest, files, wait};
+use supervisor::Supervisor;
+
+pub const PROGRAMS: [&str; 8] = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "redis-server", "argocd", "helm", "kustomize"];
+
+pub const DASHBOARD: &str = "dashboard.sh";
+
+/// Fields drop in order, so the processes end before their folder goes.
+pub struct Local {
+    supervisor: Supervisor,
+    folder: RunFolder,
+    programs: HashMap<&'static str, PathBuf>,
+    wiring: Wiring,
+    node: node::Node,
+}
+
+/// A free port on an address of this cluster's own, where nothing else competes for it.
+async fn free_address(host: &str) -> Result<std::net::SocketAddr> {
+    TcpListener::bind((host, 0)).await.and_then(|listener| listener.local_addr()).attempt(format!("find a free port on {host}"))
+}
+
+impl Local {
+    pub async fn start(order: &Order<'_>) -> Result<(Self, Api, AbortOnDropHandle<()>)> {
+        let fetches = PROGRAMS.map(async |name| Ok::<_, Error>((name, order.toolchain.program(name, order.scenario.versions).await?)));
+        let programs = futures::future::try_join_all(fetches).await?.into_iter().collect();
+        let folder = RunFolder::new()?;
+        let host = digest::random::<3>().iter().fold("127".to_owned(), |host, byte| format!("{host}.{}", byte % 250 + 2));
+        let listener = TcpListener::bind((host.as_str(), 0)).await.attempt(format!("listen on {host}"))?;
+        let wiring = Wiring {
+            redis: folder.join("redis.sock").display().to_string(),
+            redis_password: digest::token(),
+            repo_server: free_address(&host).await?.to_string(),
+            proxy_url: order.sources.proxy_url(&listener.local_addr().attempt("name the proxy's address")?.to_string()),
+            authority_file: folder.join("sources-ca.pem").display().to_string(),
+            scratch: folder.join("tmp").display().to_string(),
+        };
+        files::write(wiring.authority_file.as_ref(), order.sources.authority_pem())?;
+        std::fs::create_dir(&wiring.scratch).at(&wiring.scratch)?;
+        let proxy = order.sources.serve(Listener::Tcp(listener));
+        let mut local = Self { supervisor: Supervisor::start(folder.path())?, folder, programs, wiring, node: node::Node::new(order) };
+
+        // Whatever needs no API server starts beside it.
+        local.start_api_server(order, free_address(&host).await?)?;
+        local.start_redis()?;
+        local.start_argocd(order, Component::RepoServer)?;
+        let api = Api::connect(&local.folder.kubeconfig()).await?;
+        local.watching(wait::until("the API server", || api.text("/readyz"))).await?;
+        local.start_controllers()?;
+        local.watching(async { tokio::try_join!(bootstrap::install(&api, order), node::register(&api)) }).await?;
+        local.start_argocd(order, Component::Controller)?;
+        let repo_server = local.wiring.repo_server.clone();
+        let listening = wait::until("the repo-server", || async { TcpStream::connect(&repo_server).await.attempt("connect") });
+        local.watching(async { tokio::try_join!(bootstrap::await_controllers(&api, order), listening) }).await?;
+        Ok((local, api, proxy))
+    }
+
+    /// Awaits `work`, unless a process that it depends on dies first.
+    async fn watching<T>(&mut self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut exits = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::child()).attempt("watch child processes")?;
+        let mut work = std::pin::pin!(work);
+        loop {
+            self.supervisor.check()?;
+            tokio::select! {
+                outcome = &mut work => return self.supervisor.check().and(outcome),
+                _ = exits.recv() => {}
+            }
+        }
+    }
+
+    fn start_redis(&mut self) -> Result<()> {
+        let settings = format!("port 0\nunixsocket redis.sock\nsave \"\"\nrequirepass {}\n", self.wiring.redis_password);
+        files::write(&self.folder.join("redis.conf"), settings)?;
+        self.supervisor.spawn("redis", self.supervisor.command(&self.programs["redis-server"]).arg("redis.conf"))
+    }
+
+    fn start_argocd(&mut self, order: &Order<'_>, component: Component) -> Result<()> {
+        let tools = ["helm", "kustomize", "argocd"].into_iter().filter_map(|name| self.programs[name].parent().map(PathBuf::from));
+        let path = std::env::join_paths(tools.chain(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()))).attempt("build a PATH")?;
+        let mut command = self.supervisor.command(&self.programs["argocd"]);
+        command.args(order.argocd.arguments(component, &self.wiring)).envs(order.argocd.environment(component, &self.wiring)).env("PATH", path);
+        // Without KUBECONFIG the controller would apply to whatever ~/.kube/config names.
+        command.env("ARGOCD_FAKE_IN_CLUSTER", "true").env("KUBECONFIG", self.folder.join(component.name()));
+        self.supervisor.spawn(component.name(), command.envs(control_plane::GO_TUNING))
+    }
+
+    pub fn folder(&self) -> &RunFolder {
+        &self.folder
+    }
+
+    pub fn audit_log(&mut self) -> Result<AuditLog> {
+        let mut tail = self.supervisor.command("tail".as_ref());
+        tail.args(["-F", "-s", "0.1", "-n", "+1", control_plane::AUDIT_LOG]).stdout(Stdio::piped()).stderr(Stdio::null());
+        let output = self.supervisor.spawn_as_is("tail", &mut tail)?.ok_or_else(|| Error::action("follow the audit log", "tail has no output"))?;
+        Ok(Box::new(tokio::io::BufReader::new(tokio::process::ChildStdout::from_std(output).attempt("follow the audit log")?)))
+    }
+
+    pub async fn manifest_cache(&self) -> Result<ManifestCache> {
+        let stream = wait::until("Redis", || async { UnixStream::connect(&self.wiring.redis).await.at(&self.wiring.redis) }).await?;
+        ManifestCache::connect(stream, &self.wiring.redis_password).await
+    }
+
+    pub async fn tend(&mut self, order: &Order<'_>, api: &Api, store: &Store) -> Result<()> {
+        self.supervisor.check()?;
+        if store.of_kind(ARGO, "ApplicationSet").next().is_some() && !self.supervisor.is_running(Component::ApplicationSets.name()) {
+            self.start_argocd(order, Component::ApplicationSets)?;
+        }
+        self.node.tend(api, store).await
+    }
+
+    pub fn logs(&self) -> Vec<(String, String)> {
+        self.supervisor.logs()
+    }
+
+    pub fn keep(mut self) -> Result<()> {
+        let Wiring { redis, redis_password, repo_server, .. } = &self.wiring;
+        let server = crate::command::shell_words([
+            "env", "ARGOCD_BINARY_NAME=argocd-server", "ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false",
+            &format!("KUBECONFIG={}", self.folder.kubeconfig().display()), &format!("REDIS_PASSWORD={redis_password}"),
+            &self.programs["argocd"].to_string_lossy(), "--insecure", "--disable-auth", "--address=127.0.0.1", "--port=8080",
+            "--metrics-address=127.0.0.1", "--metrics-port=0", "--repo-server-plaintext", &format!("--repo-server={repo_server}"), &format!("--redis={redis}"),
+        ]);
+        files::write(&self.folder.join(DASHBOARD), format!("echo 'open http://127.0.0.1:8080'\nexec {server}\n"))?;
+        self.supervisor.keep()?;
+        self.folder.keep()
+    }
+
+    pub async fn stop(self) -> Result<()> {
+        files::blocking(move || {
+ drop(self);
+ Ok(())
+}).await
+    }
+}

@@ -1,0 +1,202 @@
+//! A node that runs no container, but blocks where a kubelet blocks and says what a kubelet says.
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::cluster::{Api, Order};
+use crate::error::Result;
+use crate::object::{Json, Key, Object, Store};
+use crate::scenario::Simulation;
+use crate::workload::{self, Unmet};
+
+const NAME: &str = "simulated";
+/// How long a container that ends is taken to run, unless a suite says.
+const RUN_TIME: Duration = Duration::from_millis(500);
+
+pub async fn register(api: &Api) -> Result<()> {
+    let labels = json!({"kubernetes.io/hostname": NAME, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", "node-role.kubernetes.io/control-plane": ""});
+    let room = json!({"cpu": "1000", "memory": "4Ti", "ephemeral-storage": "100Ti", "pods": "10000"});
+    let node = json!({
+        "apiVersion": "v1", "kind": "Node", "metadata": {"name": NAME, "labels": labels},
+        "status": {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]},
+    });
+    let node = api.post("/api/v1/nodes", &node).await?;
+    api.patch(&node.key(), "", &json!({"spec": {"taints": null}})).await.map(drop)
+}
+
+#[derive(Clone, PartialEq)]
+enum State {
+    Waiting { reason: &'static str, message: String },
+    Running { ready: bool },
+    Ended { failed: bool },
+}
+
+struct Started {
+    at: Instant,
+    /// Whether the declared work has been done, and if so whether it failed.
+    failed: Option<bool>,
+}
+
+pub struct Node {
+    declared: Vec<Simulation>,
+    /// `None` when every image is taken to exist.
+    images: Option<Vec<String>>,
+    /// Both maps are by UID.
+    started: HashMap<String, Started>,
+    addresses: HashMap<String, usize>,
+    announced: HashSet<String>,
+}
+
+impl Node {
+    pub fn new(order: &Order<'_>) -> Self {
+        Self {
+            declared: order.scenario.options.simulate.clone(),
+            images: order.scenario.mode.disconnected.then(|| order.available_images()),
+            started: HashMap::new(),
+            addresses: HashMap::new(),
+            announced: HashSet::new(),
+        }
+    }
+
+    pub async fn tend(&mut self, api: &Api, store: &Store) -> Result<()> {
+        for pod in store.of_kind("", "Pod").filter(|pod| pod.text("/spec/nodeName") == NAME) {
+            if workload::is_finished(pod) {
+                if pod.is_terminating() && pod.number("/metadata/deletionGracePeriodSeconds") != Some(0) {
+                    api.delete(&pod.key(), json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}})).await?;
+                }
+                continue;
+            }
+            let state = if pod.is_terminating() { State::Ended { failed: true } } else { self.state(api, pod, store).await? };
+            if !shows(pod, &state) {
+                let next = self.addresses.len() + 2;
+                let number = *self.addresses.entry(pod.uid().into()).or_insert(next);
+                api.amend(pod, "/status", status(pod, &state, &format!("10.244.{}.{}", number / 250, number % 250 + 1))).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn state(&mut self, api: &Api, pod: &Object, store: &Store) -> Result<State> {
+        if !self.started.contains_key(pod.uid())
+            && let Some((state, event, message)) = self.obstacle(pod, store)
+        {
+            self.announce(api, pod, event, &message).await?;
+            return Ok(state);
+        }
+        let lineage = store.lineage(pod);
+        let declared = self.declared.iter().find(|declared| lineage.iter().any(|key| key.matches(&declared.workload)));
+        let started = self.started.entry(pod.uid().into()).or_insert_with(|| Started { at: Instant::now(), failed: None });
+        let ends = pod.text("/spec/restartPolicy") != "Always";
+        let takes = declared.and_then(|declared| declared.takes).map_or(if ends { RUN_TIME } else { Duration::ZERO }, |span| span.0);
+        if started.at.elapsed() < takes.max(probe_delay(pod)) {
+            return Ok(State::Running { ready: false });
+        }
+        let failed = match (started.failed, declared) {
+            (Some(failed), _) => failed,
+            (None, Some(declared)) => *started.failed.insert(!perform(api, pod, declared).await? || declared.fails),
+            (None, None) => false,
+        };
+        Ok(match (ends, failed) {
+            (true, failed) => State::Ended { failed },
+            (false, true) => State::Waiting { reason: "CrashLoopBackOff", message: "the simulated container failed".into() },
+            (false, false) => State::Running { ready: true },
+        })
+    }
+
+    /// What holds the pod, in the kubelet's order: volumes, then images, then the environment.
+    fn obstacle(&self, pod: &Object, store: &Store) -> Option<(State, &'static str, String)> {
+        let waiting = |reason, message: String| (State::Waiting { reason, message: message.clone() }, "Failed", message);
+        let unmet = workload::unmet(pod, store);
+        if let Some(Unmet { need, volume: Some(volume) }) = unmet.first() {
+            let message = format!("MountVolume.SetUp failed for volume \"{volume}\" : {}", complaint(need));
+            return Some((State::Waiting { reason: "ContainerCreating", message: String::new() }, "FailedMount", message));
+        }
+        let image_fault = workload::images(pod).find_map(|image| match &self.images {
+            _ if workload::canonical_image(image).is_none() => Some(waiting("InvalidImageName", format!("couldn't parse image name \"{image}\""))),
+            Some(mirror) if !workload::is_mirrored(image, mirror) => Some(waiting("ImagePullBackOff", format!("Failed to pull image \"{image}\""))),
+            _ => None,
+        });
+        image_fault.or_else(|| unmet.first().map(|unmet| waiting("CreateContainerConfigError", complaint(&unmet.need))))
+    }
+
+    async fn announce(&mut self, api: &Api, pod: &Object, reason: &str, message: &str) -> Result<()> {
+        let name = format!("syncproof.{}", crate::digest::short(format!("{}{message}", pod.uid())));
+        if self.announced.insert(name.clone()) {
+            let event = json!({
+                "apiVersion": "v1", "kind": "Event", "metadata": {"name": name, "namespace": pod.namespace()},
+                "involvedObject": {"apiVersion": "v1", "kind": "Pod", "namespace": pod.namespace(), "name": pod.name(), "uid": pod.uid()},
+                "type": "Warning", "reason": reason, "message": message, "source": {"component": "kubelet", "host": NAME},
+            });
+            // A namespace that is being deleted takes no Events, and needs none.
+            let _ = api.try_create(&event.into()).await?;
+        }
+        Ok(())
+    }
+}
+
+fn complaint(need: &workload::Need) -> String {
+    let Key { kind, namespace, name, .. } = &need.object;
+    match &need.entry {
+        Some(entry) => format!("couldn't find key {entry} in {kind} {namespace}/{name}"),
+        None => format!("{} \"{name}\" not found", kind.to_lowercase()),
+    }
+}
+
+fn probe_delay(pod: &Object) -> Duration {
+    let pointers = ["/readinessProbe/initialDelaySeconds", "/startupProbe/initialDelaySeconds"];
+    let delays = workload::containers(pod).flat_map(|container| pointers.map(|pointer| container.number(pointer)));
+    Duration::from_secs(delays.flatten().max().unwrap_or(0).unsigned_abs())
+}
+
+/// Creates the declared objects as the pod's own account, so that the real authorizer decides.
+async fn perform(api: &Api, pod: &Object, declared: &Simulation) -> Result<bool> {
+    let Some(account) = workload::account(pod).filter(|_| !declared.creates.is_empty()) else { return Ok(true) };
+    let api = api.as_account(&account).await?;
+    for object in &declared.creates {
+        let mut object = object.clone();
+        if !object.has("/metadata/namespace") {
+            object["metadata"]["namespace"] = pod.namespace().into();
+        }
+        if api.try_create(&object.into()).await?.is_err() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn shows(pod: &Object, state: &State) -> bool {
+    let shown = pod.at("/status/containerStatuses/0/state");
+    match state {
+        State::Waiting { reason, message } => shown.text("/waiting/reason") == *reason && shown.text("/waiting/message") == message,
+        State::Running { ready } => shown.has("/running") && pod.holds("Ready") == *ready,
+        State::Ended { .. } => false,
+    }
+}
+
+fn status(pod: &Object, state: &State, address: &str) -> Value {
+    let now = jiff::Timestamp::now().strftime("%FT%TZ").to_string();
+    let ended = |failed: bool| json!({"terminated": {"exitCode": u8::from(failed), "reason": if failed { "Error" } else { "Completed" }, "finishedAt": now}});
+    let (phase, shown) = match state {
+        State::Waiting { reason, message } => {
+            (if *reason == "CrashLoopBackOff" { "Running" } else { "Pending" }, json!({"waiting": {"reason": reason, "message": message}}))
+        }
+        State::Running { .. } => ("Running", json!({"running": {"startedAt": now}})),
+        State::Ended { failed } => (if *failed { "Failed" } else { "Succeeded" }, ended(*failed)),
+    };
+    let (ready, initialised) = (*state == State::Running { ready: true }, phase != "Pending");
+    let statuses = |pointer: &str, state: &Value, ready: bool| -> Vec<Value> {
+        let status = |container: &Value| {
+            json!({"name": container["name"], "image": container["image"], "imageID": "", "restartCount": 0, "ready": ready, "state": state})
+        };
+        pod.list(pointer).iter().map(status).collect()
+    };
+    let condition = |kind, holds| json!({"type": kind, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now});
+    json!({"status": {
+        "phase": phase, "podIP": address, "podIPs": [{"ip": address}], "startTime": pod.at("/metadata/creationTimestamp"),
+        "conditions": [condition("PodScheduled", true), condition("Initialized", initialised), condition("ContainersReady", ready), condition("Ready", ready)],
+        "initContainerStatuses": statuses("/spec/initContainers", &if initialised { ended(false) } else { shown.clone() }, initialised),
+        "containerStatuses": statuses("/spec/containers", &shown, ready),
+    }})
+}

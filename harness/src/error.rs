@@ -1,0 +1,83 @@
+//! What can go wrong in the harness itself. A subject's faults are findings, never errors.
+
+use std::{io, path::Path, path::PathBuf, time::Duration};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The user's input or command line is wrong. The text names the cause and the way out.
+    #[error("{0}")]
+    Input(String),
+    #[error("{}: {source}", path.display())]
+    File { path: PathBuf, source: io::Error },
+    #[error("`{command}` failed: {output}")]
+    Command { command: String, output: String },
+    #[error("cannot {action}: {cause}")]
+    Action { action: String, cause: String },
+    #[error("gave up on {what} after {} s; last seen: {last_seen}", waited.as_secs())]
+    Deadline { what: String, waited: Duration, last_seen: String },
+    #[error("{what} stopped: {detail}")]
+    Stopped { what: String, detail: String },
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl Error {
+    pub fn input(message: impl Into<String>) -> Self {
+        Self::Input(message.into())
+    }
+
+    pub fn action(action: impl Into<String>, cause: impl ToString) -> Self {
+        Self::Action { action: action.into(), cause: cause.to_string() }
+    }
+}
+
+/// Names what was being attempted when a library call failed.
+pub trait Attempt<T> {
+    /// `action` completes the sentence "cannot ...".
+    fn attempt(self, action: impl Into<String>) -> Result<T>;
+}
+
+impl<T, E: std::error::Error> Attempt<T> for Result<T, E> {
+    fn attempt(self, action: impl Into<String>) -> Result<T> {
+        self.map_err(|error| Error::action(action, with_causes(&error)))
+    }
+}
+
+/// Names the file that an I/O error is about.
+pub trait AtPath<T> {
+    fn at(self, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T> AtPath<T> for io::Result<T> {
+    fn at(self, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|source| Error::File { path: path.as_ref().into(), source })
+    }
+}
+
+/// An error and its causes on one line, leaving out causes that their parent already quotes.
+pub fn with_causes(error: &dyn std::error::Error) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        let cause = cause.to_string();
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}
+
+/// Reports every input error at once, so that one run shows all there is to mend.
+pub fn all_or_errors<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let (mut values, mut messages) = (Vec::new(), Vec::new());
+    for result in results {
+        match result {
+            Ok(value) => values.push(value),
+            Err(Error::Input(message)) if messages.contains(&message) => {}
+            Err(Error::Input(message)) => messages.push(message),
+            Err(other) => return Err(other),
+        }
+    }
+    if messages.is_empty() { Ok(values) } else { Err(Error::Input(messages.join("\n"))) }
+}

@@ -1,0 +1,146 @@
+//! The history's format. Stored histories must stay readable: add fields with defaults, and rename nothing.
+
+use serde::{Deserialize, Serialize};
+
+use crate::object::{Key, Object};
+use crate::scenario::{Allowance, Expect, Gate, Provider, Step};
+use crate::sources::Fetch;
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    /// Milliseconds since the header's `started`.
+    pub at: u64,
+    #[serde(flatten)]
+    pub entry: Entry,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Entry {
+    Header(Box<Header>),
+    /// The images that can be had without a way out.
+    Mirror(Vec<String>),
+    /// Helm refused the chart, in these words, before any cluster started.
+    RenderFailed(String),
+    StepStarted(StepInfo),
+    StepEnded,
+    /// The root Application, and the revision that it must come to, where that is known.
+    Target { root: Key, revision: Option<String> },
+    /// An object was created or changed.
+    Object(Object),
+    Deleted(Key),
+    /// An Application's manifests, as the repo-server rendered them.
+    Render { app: Key, objects: Vec<Object> },
+    /// The file that rendered each object.
+    Origins(Vec<(Key, String)>),
+    Request(Request),
+    Fetch(Fetch),
+    /// A pod, known by its address, looked up a host outside the cluster.
+    Lookup { host: String, address: String },
+    /// The API server's answer to a question about rights.
+    Access { question: Question, allowed: bool },
+    /// The last lines of a container's log.
+    Log { pod: Key, lines: String },
+    /// The harness changed this object, and that made this version of it.
+    Edited { key: Key, version: u64 },
+    /// Every Application has been compared afresh, and the audit log has been read up to now.
+    Refreshed,
+    /// The recorder is alive, so silence means that nothing happened. `stalled` is how many
+    /// milliseconds, so far, some process on the machine has waited for a CPU.
+    Heartbeat { stalled: u64 },
+    /// Something that a reader of the report should know.
+    Note(String),
+    /// The scenario cannot be decided, for a reason that is not the subject's.
+    Undecided(String),
+    /// Observations were lost.
+    Gap(String),
+    /// The harness or the machine failed.
+    Failure(String),
+    /// The outcome of running the advice on a fresh cluster.
+    AdviceTried { passed: bool, detail: String },
+    End,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Header {
+    pub format: u32,
+    pub started: jiff::Timestamp,
+    pub name: String,
+    pub rerun: String,
+    pub provider: Provider,
+    /// Whether pods were simulated, so that no container ran.
+    pub simulated: bool,
+    /// The workloads whose behaviour a suite declared.
+    pub declared: Vec<String>,
+    pub mode: String,
+    pub argocd: String,
+    pub kubernetes: String,
+    pub argocd_namespace: String,
+    pub controller: String,
+    pub gate: Option<Gate>,
+    pub require_order: bool,
+    pub disconnected: bool,
+    pub openshift_stubs: bool,
+    pub stub_children: Vec<String>,
+    pub keep_uid: Vec<String>,
+    pub allow: Vec<Allowance>,
+    pub forbid: Vec<String>,
+    pub steps: Vec<Step>,
+    pub expect: Expect,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StepInfo {
+    /// Into the header's steps.
+    pub index: usize,
+    /// In milliseconds.
+    pub bound: u64,
+}
+
+/// A line of the audit log: a write by a service account, or any request of one that was refused.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    pub user: String,
+    pub verb: String,
+    pub object: Key,
+    /// The plural name, with `/subresource` if there was one.
+    pub resource: String,
+    pub code: u16,
+    /// Whether the authorizer said no, as opposed to validation or admission.
+    pub denied: bool,
+    pub message: String,
+}
+
+/// "May this user do that?"
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Question {
+    pub user: String,
+    pub verb: String,
+    pub group: String,
+    pub resource: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Request {
+    /// An authorizer denial, or RBAC's refusal to let someone grant what they do not hold.
+    pub fn is_forbidden(&self) -> bool {
+        self.code == 403 && (self.denied || self.is_escalation())
+    }
+
+    pub fn is_escalation(&self) -> bool {
+        self.message.contains("is attempting to grant RBAC permissions not currently held")
+    }
+
+    pub fn question(&self) -> Question {
+        let Key { group, namespace, name, .. } = self.object.clone();
+        // The authorizer does not know the name of what is being created.
+        let name = if self.verb == "create" { String::new() } else { name };
+        Question { user: self.user.clone(), verb: self.verb.clone(), group, resource: self.resource.clone(), namespace, name }
+    }
+}

@@ -1,0 +1,161 @@
+//! Keeps secrets out of all that is written. A Secret's values become keyed hashes, so that a
+//! change still shows; the key is thrown away with the scenario.
+
+use std::{collections::BTreeSet, sync::LazyLock};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use regex::Regex;
+use ring::hmac;
+use serde_json::Value;
+
+use crate::object::{Json, Object};
+
+/// Shorter values cannot be told from ordinary words in running text.
+const SHORTEST: usize = 6;
+/// Fields that identify or classify. They are public, and the judge goes by them.
+const STRUCTURE: [&str; 24] = [
+    "apiVersion", "kind", "group", "name", "generateName", "namespace", "uid", "key", "secretName", "claimName", "serviceAccountName",
+    "image", "type", "status", "phase", "hookPhase", "reason", "verb", "resource", "user", "revision", "manager", "plural", "storageClassName",
+];
+
+static SET_FLAG: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(--set(?:-string)? [^=\s]+=)\S+").expect("a valid pattern"));
+static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"://[^/@\s:]+:[^/@\s]+@").expect("a valid pattern"));
+
+pub struct Redactor {
+    key: hmac::Key,
+    secrets: BTreeSet<String>,
+    /// Names of objects. A Secret that repeats one, such as a host or user name, does not make it secret.
+    public: BTreeSet<String>,
+    /// Matches any secret; rebuilt when it is next needed after `secrets` grew.
+    matcher: Option<Regex>,
+}
+
+impl Default for Redactor {
+    fn default() -> Self {
+        let key = hmac::Key::new(hmac::HMAC_SHA256, &crate::digest::random::<32>());
+        Self { key, secrets: BTreeSet::new(), public: BTreeSet::new(), matcher: None }
+    }
+}
+
+/// A Secret's entries as bytes, from `data` and `stringData`.
+fn secret_entries(secret: &Value) -> Vec<(String, Vec<u8>)> {
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let decoded = secret.entries("/data").filter(|(_, value)| !value.is_null()).map(|(name, value)| {
+        (name.clone(), BASE64_STANDARD.decode(text(value).replace(['\n', '\r'], "")).unwrap_or_else(|_| text(value).into_bytes()))
+    });
+    decoded.chain(secret.entries("/stringData").map(|(name, value)| (name.clone(), text(value).into_bytes()))).collect()
+}
+
+impl Redactor {
+    fn hash(&self, bytes: &[u8]) -> String {
+        format!("hidden:{}", hex::encode(&hmac::sign(&self.key, bytes).as_ref()[..6]))
+    }
+
+    /// Notes the secrets in `objects`, so that they are also hidden wherever else they turn up.
+    pub fn learn<'a>(&mut self, objects: impl IntoIterator<Item = &'a Object> + Clone) {
+        self.public.extend(objects.clone().into_iter().map(|object| object.name().to_owned()));
+        for (_, bytes) in objects.into_iter().filter(|object| object.kind() == "Secret").flat_map(|secret| secret_entries(secret)) {
+            let plain = String::from_utf8_lossy(&bytes).trim().to_owned();
+            if plain.len() >= SHORTEST && !self.secrets.contains(&plain) && !self.public.iter().any(|name| name.contains(&plain)) {
+                // As an error message would quote it.
+                let quoted = Value::from(plain.as_str()).to_string().trim_matches('"').to_owned();
+                self.secrets.extend([plain, quoted, BASE64_STANDARD.encode(&bytes)]);
+                self.matcher = None;
+            }
+        }
+    }
+
+    pub fn text(&mut self, text: &str) -> String {
+        if self.matcher.is_none() && !self.secrets.is_empty() {
+            // Longest first, so that a secret is not left half-hidden by one that it starts with.
+            let mut literals: Vec<_> = self.secrets.iter().map(|secret| regex::escape(secret)).collect();
+            literals.sort_by_key(|literal| std::cmp::Reverse(literal.len()));
+            let matcher = regex::RegexBuilder::new(&literals.join("|")).size_limit(usize::MAX).build();
+            self.matcher = Some(matcher.expect("escaped text is a valid pattern"));
+        }
+        let hide = |found: &regex::Captures| self.hash(found[0].as_bytes());
+        let text = self.matcher.as_ref().map_or(text.into(), |matcher| matcher.replace_all(text, hide));
+        URL_LOGIN.replace_all(&SET_FLAG.replace_all(&text, "${1}hidden"), "://hidden@").into()
+    }
+
+    pub fn object(&mut self, object: Object) -> Object {
+        self.learn([&object]);
+        let mut value = object.into_value();
+        self.value(&mut value);
+        value.into()
+    }
+
+    /// Redacts any JSON: an object, or a record that holds some.
+    pub fn value(&mut self, value: &mut Value) {
+        match value {
+            Value::String(text) if text.len() >= SHORTEST => *text = self.text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
+            Value::Object(_) => self.fields(value),
+            _ => {}
+        }
+    }
+
+    fn fields(&mut self, value: &mut Value) {
+        if value["kind"] == "Secret" && (value.has("/data") || value.has("/stringData")) {
+            value["data"] = secret_entries(value).into_iter().map(|(name, bytes)| (name, self.hash(&bytes))).collect();
+            value.as_object_mut().map(|fields| fields.shift_remove("stringData"));
+        }
+        let Some(fields) = value.as_object_mut() else { return };
+        // A copy of the whole object, secrets included.
+        fields.shift_remove("kubectl.kubernetes.io/last-applied-configuration");
+        for (name, field) in fields {
+            match name.as_str() {
+                "helm" if field.is_object() => self.helm_values(field),
+                // The two hold only the names of fields.
+                "fieldsV1" | "openAPIV3Schema" => {}
+                name if field.is_string() && STRUCTURE.contains(&name) => {}
+                _ => self.value(field),
+            }
+        }
+    }
+
+    /// A child's values are recorded before its render shows which of them are secret.
+    fn helm_values(&mut self, helm: &mut Value) {
+        let hide = |value: &mut Value| {
+            if !(value.is_null() || *value == "" || value.as_object().is_some_and(|fields| fields.is_empty())) {
+                value.sort_all_objects();
+                *value = self.hash(value.to_string().as_bytes()).into();
+            }
+        };
+        for name in ["values", "valuesObject"] {
+            helm.get_mut(name).map(hide);
+        }
+        let parameters = helm.get_mut("parameters").and_then(Value::as_array_mut);
+        parameters.into_iter().flatten().filter_map(|parameter| parameter.get_mut("value")).for_each(hide);
+        self.fields(helm);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn secret(map: &str, value: &str) -> Object {
+        json!({"kind": "Secret", "metadata": {"name": "postgres-login"}, map: {"password": value, "user": ""}}).into()
+    }
+
+    #[test]
+    fn one_value_has_one_hash_however_it_was_written() {
+        let mut redactor = Redactor::default();
+        let written = redactor.object(secret("stringData", "hunter2!"));
+        assert_eq!(written, redactor.object(secret("data", "aHVudGVyMiE=")));
+        assert_ne!(written, redactor.object(secret("stringData", "hunter3!")));
+        assert_ne!(written, Redactor::default().object(secret("stringData", "hunter2!")));
+    }
+
+    #[test]
+    fn a_known_secret_is_hidden_in_other_text_but_a_name_is_not() {
+        let mut redactor = Redactor::default();
+        redactor.learn([&secret("stringData", "hunter2!"), &secret("stringData", "postgres")]);
+        let hidden = redactor.text("postgres refused hunter2! and aHVudGVyMiE= with --set a.b=c at https://me:pw@host");
+        assert!(hidden.starts_with("postgres refused hidden:") && hidden.ends_with("--set a.b=hidden at https://hidden@host"), "{hidden}");
+        assert!(!hidden.contains("hunter2") && !hidden.contains("aHVu"));
+    }
+}

@@ -1,0 +1,124 @@
+//! `assertion-failed`: objects did not match a suite's `eventually`, `always` or `never`.
+
+use std::collections::BTreeMap;
+
+use super::finding::named;
+use super::{Finding, Progress, Ruling, diff};
+use crate::history::{Entry, Record, World};
+use crate::object::{Key, Object};
+use crate::scenario::{Assertion, Code, Pattern, Step};
+
+/// Milliseconds of silence after which a simulated cluster has nothing more to show.
+const SIMULATED_PATIENCE: u64 = 5_000;
+
+struct Check {
+    assertion: Assertion,
+    program: Option<cel::Program>,
+    /// Whether any object has had the name.
+    named_something: bool,
+    /// For `always` and `never`, the first version that broke the rule, and how.
+    breach: Option<(Key, String)>,
+}
+
+/// Checks by the index of their step. They watch from the start, so that nothing earlier is missed.
+pub struct Monitor(BTreeMap<usize, Check>);
+
+impl Check {
+    /// How the object fails to match; `None` if it matches.
+    fn mismatch(&self, object: &Object) -> Option<String> {
+        let Pattern { has, condition, .. } = self.assertion.pattern();
+        let lines: String = if has.is_null() { String::new() } else { diff::differences(has, object).iter().map(diff::Difference::lines).collect() };
+        let verdict = self.program.as_ref().zip(condition.as_ref()).and_then(|(program, text)| {
+            let mut context = cel::Context::default();
+            context.add_variable_from_value("object", to_cel(object));
+            match program.execute(&context) {
+                Ok(cel::Value::Bool(true)) => None,
+                Ok(_) => Some(format!("\n  `{text}` is not true")),
+                Err(error) => Some(format!("\n  `{text}` cannot be evaluated: {error}")),
+            }
+        });
+        Some(lines + &verdict.unwrap_or_default()).filter(|mismatch| !mismatch.is_empty())
+    }
+
+    fn candidates<'a>(&'a self, world: &'a World) -> impl Iterator<Item = (&'a Key, &'a Object)> {
+        world.objects.iter().filter(|(key, _)| key.matches(&self.assertion.pattern().object))
+    }
+}
+
+/// Integers become signed, as in Kubernetes' own CEL, so that `replicas - 1` has a meaning.
+fn to_cel(value: &serde_json::Value) -> cel::Value {
+    use serde_json::Value;
+    match value {
+        Value::Null => cel::Value::Null,
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Into::into),
+        Value::String(text) => text.clone().into(),
+        Value::Array(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
+        Value::Object(fields) => fields.iter().map(|(name, field)| (name.clone(), to_cel(field))).collect::<std::collections::HashMap<_, _>>().into(),
+    }
+}
+
+impl Monitor {
+    pub fn new(steps: &[Step]) -> Self {
+        let check = |(index, step): (usize, &Step)| {
+            let Step::Assert(assertion) = step else { return None };
+            let program = assertion.pattern().condition.as_ref().and_then(|text| cel::Env::stdlib().compile(text).ok());
+            Some((index, Check { assertion: assertion.clone(), program, named_something: false, breach: None }))
+        };
+        Self(steps.iter().enumerate().filter_map(check).collect())
+    }
+
+    pub fn observe(&mut self, record: &Record) {
+        let Entry::Object(object) = &record.entry else { return };
+        for check in self.0.values_mut().filter(|check| check.breach.is_none() && object.key().matches(&check.assertion.pattern().object)) {
+            check.named_something = true;
+            let breach = match &check.assertion {
+                Assertion::Always(_) => check.mismatch(object),
+                Assertion::Never(_) => check.mismatch(object).is_none().then(String::new),
+                Assertion::Eventually(_) => None,
+            };
+            check.breach = breach.map(|how| (object.key(), format!(" at {:.1} s{how}", record.at as f64 / 1000.0)));
+        }
+    }
+
+    fn is_met_now(&self, world: &World) -> bool {
+        self.0.get(&world.step.index).is_some_and(|check| check.candidates(world).any(|(_, object)| check.mismatch(object).is_none()))
+    }
+
+    pub fn progress(&self, world: &World, assertion: &Assertion) -> Progress {
+        match assertion {
+            Assertion::Eventually(_) if self.is_met_now(world) => Progress::Done,
+            Assertion::Eventually(_) if has_simulated_pods(world) && world.now > world.changed + SIMULATED_PATIENCE => Progress::Stuck,
+            Assertion::Eventually(pattern) => Progress::Waiting(format!("{} to match", pattern.object)),
+            _ => Progress::Done,
+        }
+    }
+
+    pub fn rule(&self, world: &World, assertion: &Assertion) -> Ruling {
+        let mut ruling = Ruling { reached: true, ..Ruling::default() };
+        let Some(check) = self.0.get(&world.step.index) else { return ruling };
+        let wanted = &assertion.pattern().object;
+        let (key, message) = match (assertion, &check.breach) {
+            (Assertion::Never(_), Some((key, how))) => (Some(key), format!("{} matched what it never should{how}", named(world, key))),
+            (_, Some((key, how))) => (Some(key), format!("{} did not always match: it differed{how}", named(world, key))),
+            (Assertion::Always(_), None) if !check.named_something => (None, format!("no object was ever called {wanted}")),
+            (Assertion::Eventually(_), _) if !self.is_met_now(world) => match check.candidates(world).next() {
+                Some((key, object)) => (Some(key), format!("{} did not come to match{}", named(world, key), check.mismatch(object).unwrap_or_default())),
+                None => (None, format!("no object is called {wanted}")),
+            },
+            _ => return ruling,
+        };
+        if check.breach.is_none() && has_simulated_pods(world) {
+            ruling.undecided.push(format!("{message}\n  a container might have changed that, and none runs here. Use --provider kind"));
+        } else {
+            ruling.findings.push(Finding::new(world, Code::AssertionFailed, message, key).advise("Lines with - are expected, and lines with + were found."));
+        }
+        ruling
+    }
+}
+
+/// Whether a pod that could have written to the API, had it run, was only simulated.
+fn has_simulated_pods(world: &World) -> bool {
+    let has_rights = |pod: &Object| crate::workload::account(pod).is_some_and(|account| super::rbac::objects_behind(world, &account).iter().any(|key| key.kind.ends_with("Binding") && !key.name.starts_with("system:")));
+    world.header.simulated && world.started_pods.values().any(|(pod, _)| has_rights(pod))
+}

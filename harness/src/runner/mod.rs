@@ -1,0 +1,175 @@
+//! Runs scenarios: provisions a cluster, takes the steps, and records all that happens.
+
+mod advice;
+mod children;
+mod operator;
+mod perturb;
+mod prerequisites;
+pub mod preview;
+mod recorder;
+mod session;
+mod slots;
+mod stage;
+mod steps;
+mod watch;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use tokio_util::sync::CancellationToken;
+
+pub use slots::default_jobs;
+pub use stage::Prepared;
+
+use crate::argocd::Installation;
+use crate::cluster::{Cluster, Order, Pool, RunFolder};
+use crate::error::{AtPath, Error, Result};
+use crate::history::Entry;
+use crate::judge::Outcome;
+use crate::scenario::{Provider, Scenario, Verdict};
+use crate::sources::{self, MirrorList, Sources, helm::Helm};
+use crate::toolchain::{ImageSource, Toolchain};
+use crate::{digest, files};
+use recorder::Recorder;
+use session::Session;
+
+/// Told what a scenario is doing, in a few words, whenever that changes.
+pub type Status<'a> = &'a dyn Fn(&str);
+
+pub struct Runner {
+    pub toolchain: Toolchain,
+    pub provider: Provider,
+    pub images: ImageSource,
+    pub jobs: usize,
+    pub keep: bool,
+    /// Each scenario gets a folder in here.
+    pub out: PathBuf,
+    pub interrupted: CancellationToken,
+    pub pool: Pool,
+    /// Set when a scenario's input turned out to be unusable.
+    pub met_bad_input: AtomicBool,
+}
+
+/// How one run of a scenario departs from the plain one.
+#[derive(Default)]
+struct Variant {
+    seed: Option<u32>,
+    rewrite: Option<advice::Rewrite>,
+    notes: Vec<String>,
+}
+
+/// A name that is safe as a folder, and still unique.
+fn folder_name(scenario: &str) -> String {
+    let safe: String = scenario.replace("::", "_").chars().map(|c| if c.is_ascii_alphanumeric() || "+-._".contains(c) { c } else { '-' }).take(120).collect();
+    format!("{}-{}", safe.trim_start_matches('.'), &digest::short(scenario)[..6])
+}
+
+impl Runner {
+    pub async fn run(&self, scenario: &Scenario, status: Status<'_>) -> Outcome {
+        let name = folder_name(&scenario.name);
+        let folder = self.out.join(&name);
+        status("waiting for a free slot");
+        let slot = self.interruptible(slots::take(&self.toolchain.cache, self.provider, self.jobs)).await;
+        let mut recorder = match slot {
+            Ok(_held) => self.attempts(scenario, &folder, status).await,
+            Err(error) => Recorder::open(scenario, self.provider, None, &folder).failed(&error),
+        };
+        recorder.record(Entry::End);
+        Outcome { folder: name, ..recorder.judge.outcome() }
+    }
+
+    async fn interruptible<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let outcome = self.interrupted.run_until_cancelled(work).await;
+        // Ctrl-C also reaches our helper programs, whose failures are then beside the point.
+        outcome.filter(|_| !self.interrupted.is_cancelled()).unwrap_or(Err(Error::Interrupted))
+    }
+
+    /// The plain run, then those that `perturb` and `verifyAdvice` ask for.
+    async fn attempts(&self, scenario: &Scenario, folder: &Path, status: Status<'_>) -> Recorder {
+        let mut recorder = self.attempt(scenario, folder, Variant { seed: scenario.options.seed, ..Variant::default() }, status).await;
+        let perturbs = scenario.options.perturb && scenario.options.seed.is_none();
+        let mut notes = Vec::new();
+        for (seed, workload) in if perturbs { perturb::seeds(&recorder.judge.world) } else { Vec::new() } {
+            if recorder.verdict_so_far() != Verdict::Pass {
+                break;
+            }
+            // Each run replaces the history of the one before, so the stored one is the one that decided.
+            recorder = self.attempt(scenario, folder, Variant { seed: Some(seed), notes: notes.clone(), rewrite: None }, status).await;
+            notes.push(format!("passed with {workload} held back (--seed {seed})"));
+        }
+        if scenario.options.verify_advice && recorder.verdict_so_far() == Verdict::Fail {
+            let entry = self.try_advice(scenario, folder, &recorder, status).await;
+            recorder.record(entry);
+        }
+        recorder
+    }
+
+    async fn attempt(&self, scenario: &Scenario, folder: &Path, variant: Variant, status: Status<'_>) -> Recorder {
+        let mut recorder = Recorder::open(scenario, self.provider, variant.seed, folder);
+        variant.notes.iter().for_each(|note| recorder.record(Entry::Note(note.clone())));
+        match self.conduct(scenario, folder, &variant, &mut recorder, status).await {
+            Ok(()) => recorder,
+            Err(error) => {
+                self.met_bad_input.fetch_or(matches!(error, Error::Input(_)), Ordering::Relaxed);
+                recorder.failed(&error)
+            }
+        }
+    }
+
+    async fn conduct(&self, scenario: &Scenario, folder: &Path, variant: &Variant, recorder: &mut Recorder, status: Status<'_>) -> Result<()> {
+        recorder.check()?;
+        status("rendering");
+        let scratch = RunFolder::new()?;
+        let (fetched, fetches) = tokio::sync::mpsc::unbounded_channel();
+        let prepare = async {
+            let helm = Helm { program: self.toolchain.program("helm", scenario.versions).await?, kubernetes: scenario.versions.kubernetes.version.clone() };
+            let sources = Sources::new(scratch.join("sources"), helm, scenario.mode.disconnected, fetched).await?;
+            let mirror = scenario.options.mirror_list.as_deref().map(MirrorList::read).transpose()?.unwrap_or_default();
+            for alias in &scenario.options.repo_aliases {
+                let (url, path) = sources::parse_alias(alias)?;
+                sources.alias(url, &path).await?;
+            }
+            sources.shelve(sources::CHARTS_URL, scenario.options.mirror_charts.clone());
+            sources.mirror(&mirror).await?;
+            let stage = stage::Stage::new(scenario, sources.clone(), scratch.path(), variant.rewrite.as_ref(), recorder).await?;
+            Ok((sources, mirror, stage, Installation::new(scenario).await?))
+        };
+        let (sources, mirror, Some(stage), argocd) = self.interruptible(prepare).await? else { return Ok(()) };
+        let order = Order {
+            scenario,
+            argocd: &argocd,
+            sources: &sources,
+            toolchain: &self.toolchain,
+            provider: self.provider,
+            images: self.images,
+            mirrored: &mirror.images,
+            pulls_from_mirror: stage.uses_the_registry,
+        };
+        recorder.record(Entry::Mirror(order.available_images()));
+        status("starting the cluster");
+        let mut cluster = self.interruptible(Cluster::start(&order, &self.pool)).await?;
+        let steps = async { Session::open(&order, &mut cluster, recorder, fetches, variant.seed, status).await?.take_steps(&stage).await };
+        let outcome = self.interruptible(steps).await;
+
+        status("cleaning up");
+        let logs = if outcome.is_err() || recorder.verdict_so_far() != Verdict::Pass { cluster.logs().await } else { Vec::new() };
+        let saved = logs.iter().try_for_each(|(name, log)| files::write(&folder.join(name), recorder.redactor.text(log)));
+        let released = if self.keep && !self.interrupted.is_cancelled() {
+            recorder.record(Entry::Note(self.how_to_look(scenario, &cluster.kubeconfig()).await?));
+            cluster.keep()
+        } else {
+            cluster.release(&self.pool, outcome.is_ok()).await
+        };
+        outcome.and(saved).and(released)
+    }
+
+    async fn how_to_look(&self, scenario: &Scenario, kubeconfig: &Path) -> Result<String> {
+        let mut config: serde_json::Value = crate::yaml::parse("kubeconfig", &std::fs::read_to_string(kubeconfig).at(kubeconfig)?)?;
+        // The Argo CD command line finds its instance through the context's namespace.
+        config["contexts"][0]["context"]["namespace"] = scenario.argocd_namespace().into();
+        files::write(kubeconfig, crate::yaml::to_string(&config))?;
+        let dashboard = Cluster::dashboard_command(self.provider, &self.toolchain.program("argocd", scenario.versions).await?, kubeconfig);
+        let export = crate::command::shell_words([kubeconfig.to_string_lossy()]);
+        Ok(format!("the cluster is kept:\n  export KUBECONFIG={export}\n  Argo CD's own UI: {dashboard}\n  remove it with: syncproof clean --kept"))
+    }
+}

@@ -1,0 +1,120 @@
+//! What an administrator puts on the cluster before the subject. Its faults are never the subject's.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use super::{Prepared, Session};
+use crate::argocd::MANAGED_BY;
+use crate::command::Run;
+use crate::error::{Error, Result};
+use crate::history::World;
+use crate::object::{CRD, Json, Key, Object};
+use crate::scenario::{Layout, Subject};
+use crate::sources::Placeholders;
+
+fn namespace(name: &str) -> Object {
+    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}).into()
+}
+
+fn is_up(world: &World, key: &Key) -> bool {
+    world.objects.get(key).is_none_or(|object| match object.kind() {
+        "Deployment" | "StatefulSet" => object.number("/status/readyReplicas").unwrap_or(0) >= object.number("/spec/replicas").unwrap_or(1),
+        "DaemonSet" => object.number("/status/numberReady") > Some(0),
+        "Job" => object.holds("Complete"),
+        _ => true,
+    })
+}
+
+impl Session<'_> {
+    /// `Ok(Err(reason))` when a prerequisite cannot be had, so that there can be no verdict.
+    pub async fn install_prerequisites(&mut self, placeholders: &Placeholders) -> Result<Result<(), String>> {
+        let scenario = self.order.scenario;
+        if scenario.options.managed_namespace {
+            let mut labelled = namespace(&scenario.namespace).into_value();
+            labelled["metadata"]["labels"] = json!({MANAGED_BY: scenario.argocd_namespace()});
+            let written = self.api.apply(labelled).await?;
+            self.await_echo(&written).await?;
+        }
+        let mode_files = scenario.mode.manifests.iter().map(|path| path.display().to_string());
+        for written in mode_files.chain(scenario.options.prerequisites.iter().cloned()) {
+            (self.status)(&format!("installing the prerequisite {written}"));
+            let subject = Subject::parse(&written)?;
+            let installed = match &subject {
+                Subject::Manifest(path) | Subject::Application(path) | Subject::Folder { path, layout: Layout::Manifests } => {
+                    self.apply_and_wait(placeholders.read_objects(path)?).await?
+                }
+                Subject::Folder { path, layout: Layout::Kustomize } => {
+                    let kustomize = self.order.toolchain.program("kustomize", scenario.versions).await?;
+                    self.apply_and_wait(super::preview::kustomize(&kustomize, path).await?).await?
+                }
+                _ => self.install_chart(&subject).await?,
+            };
+            if let Err(why) = installed {
+                return Ok(Err(format!("the prerequisite {} did not install: {why}", crate::files::for_display(Path::new(&written)))));
+            }
+        }
+        Ok(Ok(()))
+    }
+
+    /// Applies manifests as an administrator, creating the namespaces that they name.
+    pub async fn apply_as_administrator(&mut self, mut objects: Vec<Object>) -> Result<Result<Vec<Key>, String>> {
+        objects.sort_by_key(|object| !matches!(object.kind(), "Namespace" | CRD));
+        let mut applied = Vec::new();
+        for object in objects {
+            if self.api.resource(&object.key().group, object.kind()).await.is_err() {
+                return Ok(Err(format!("the cluster does not know the kind of {}", object.key())));
+            }
+            for object in super::children::place(vec![object], &self.order.scenario.namespace, &self.api) {
+                if !object.namespace().is_empty() {
+                    let _ = self.api.try_create(&namespace(object.namespace())).await?;
+                }
+                let written = match self.api.try_apply(&object).await? {
+                    Ok(written) => written,
+                    Err(refusal) => return Ok(Err(format!("{} was rejected: {}", object.key(), refusal.message))),
+                };
+                if super::watch::is_watched(&written.key()) {
+                    self.await_echo(&written).await?;
+                }
+                let key = written.key();
+                let is_served = |session: &Self| key.kind != CRD || session.world().objects.get(&key).is_some_and(|crd| crd.holds("Established"));
+                self.pump_until(&key.to_string(), is_served).await?;
+                applied.push(key);
+            }
+        }
+        Ok(Ok(applied))
+    }
+
+    async fn apply_and_wait(&mut self, objects: Vec<Object>) -> Result<Result<(), String>> {
+        let keys = match self.apply_as_administrator(objects).await? {
+            Ok(keys) => keys,
+            Err(why) => return Ok(Err(why)),
+        };
+        let deadline = self.recorder.now() + self.order.scenario.timeout().as_millis() as u64;
+        while let Some(slow) = keys.iter().find(|key| !is_up(self.world(), key)) {
+            if self.recorder.now() > deadline {
+                return Ok(Err(format!("{slow} did not become ready")));
+            }
+            self.pump().await?;
+        }
+        Ok(Ok(()))
+    }
+
+    /// With Helm itself, in a namespace of the chart's name, as its own instructions would have it.
+    async fn install_chart(&mut self, subject: &Subject) -> Result<Result<(), String>> {
+        let helm = &self.order.sources.helm;
+        let (name, chart) = (subject.name()?, Prepared::download(subject, helm).await?);
+        let mut install = helm.command();
+        install.env("KUBECONFIG", self.cluster.kubeconfig()).args(["install", &name]).arg(&chart.folder);
+        install.args(["--create-namespace", "--wait", "--namespace", &name]).arg(format!("--timeout={}s", self.order.scenario.timeout().as_secs()));
+        let mut installing = std::pin::pin!(install.text());
+        // Helm waits for pods and volumes, which the stand-ins supply only while we pump.
+        loop {
+            match futures::poll!(&mut installing) {
+                std::task::Poll::Ready(Err(Error::Command { output, .. })) => return Ok(Err(output)),
+                std::task::Poll::Ready(done) => return done.map(|_| Ok(())),
+                std::task::Poll::Pending => self.pump().await?,
+            }
+        }
+    }
+}

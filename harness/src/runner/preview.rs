@@ -1,0 +1,120 @@
+//! Renders outside Argo CD. Never evidence: it gives Helm's errors early, names the file behind
+//! each object, and lists images.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::argocd::App;
+use crate::cluster::{Api, Order};
+use crate::command::{Run, command};
+use crate::error::{Attempt, Error, Result};
+use crate::object::{Json, Key, Object};
+use crate::scenario::read_chart;
+use crate::sources::helm::{Helm, Release, Rendered};
+use crate::sources::{self, Placeholders};
+use crate::{files, yaml};
+
+const LACKS_DEPENDENCIES: &str = "missing in charts/";
+
+pub fn under(folder: &Path, rendered: Rendered) -> Rendered {
+    rendered.into_iter().map(|(file, objects)| (files::for_display(&folder.join(file)), objects)).collect()
+}
+
+/// Whether Argo CD would fail too. It fetches dependencies, and tells Helm the cluster's APIs.
+pub fn is_final(chart: &Path, error: &str) -> bool {
+    let asks_for_apis = || {
+        let all = ignore::WalkBuilder::new(chart).standard_filters(false).build().flatten().map(ignore::DirEntry::into_path);
+        all.into_iter().any(|file| files::name(&file).ends_with(".tgz") || std::fs::read_to_string(file).is_ok_and(|text| text.contains("APIVersions")))
+    };
+    let depends_on_values = error.contains("execution error") || error.contains("executing");
+    !(error.contains(LACKS_DEPENDENCIES) || depends_on_values && asks_for_apis())
+}
+
+pub fn file_in_error(chart: &Path, error: &str) -> Option<String> {
+    let file = regex::Regex::new(r"/(templates/[^\s:)]+)").ok()?.captures(error)?;
+    Some(files::for_display(&chart.join(&file[1])))
+}
+
+pub async fn kustomize(program: &Path, folder: &Path) -> Result<Vec<Object>> {
+    let output = command(program).arg("build").arg(folder).text().await?;
+    Ok(yaml::parse_manifests(&files::for_display(folder), &output)?.into_iter().map(Object::from).collect())
+}
+
+/// Like [`Helm::template`], on a copy with its dependencies if they are not vendored. Offline, remote ones are left out.
+pub async fn chart(helm: &Helm, folder: &Path, release: &Release, online: bool) -> Result<Rendered> {
+    match helm.template(folder, release).await {
+        Err(Error::Command { output, .. }) if output.contains(LACKS_DEPENDENCIES) => {
+            let copy = tempfile::tempdir().attempt("make a temporary folder")?;
+            let chart = sources::copy_chart(folder, copy.path())?;
+            let is_local = |repository: &Option<String>| repository.as_ref().is_none_or(|url| url.is_empty() || url.starts_with("file://"));
+            if online || read_chart(&chart)?.dependencies.iter().flatten().all(|dependency| is_local(&dependency.repository)) {
+                helm.command().args(["dependency", "update"]).args((!online).then_some("--skip-refresh")).arg(&chart).text().await?;
+            } else {
+                let mut description: Value = yaml::parse("Chart.yaml", &files::read_input(&chart.join("Chart.yaml"))?)?;
+                description["dependencies"] = Value::Array(Vec::new());
+                files::write(&chart.join("Chart.yaml"), yaml::to_string(&description))?;
+            }
+            helm.template(&chart, release).await
+        }
+        outcome => outcome,
+    }
+}
+
+/// Programs and places that rendering an Application's source needs.
+pub struct Renderer<'a> {
+    pub helm: &'a Helm,
+    pub kustomize: PathBuf,
+    /// The local folder of a repository, if there is one.
+    pub folder_of: &'a dyn Fn(&str) -> Option<PathBuf>,
+    pub online: bool,
+}
+
+impl Renderer<'_> {
+    /// Renders one source of `app`, whose chart or manifests are in `folder`.
+    pub async fn source(&self, app: App<'_>, source: &Value, folder: &Path) -> Result<Rendered> {
+        if !folder.join("Chart.yaml").is_file() {
+            return self.plain(folder).await;
+        }
+        let scratch = tempfile::tempdir().attempt("make a temporary folder")?;
+        let locate = |file: &str| match file.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
+            Some((name, rest)) => Some((self.folder_of)(app.sources().iter().find(|other| other["ref"] == name)?.text("/repoURL"))?.join(rest)),
+            None if file.starts_with('/') => Some((self.folder_of)(source.text("/repoURL"))?.join(file.trim_start_matches('/'))),
+            None => Some(folder.join(file)),
+        };
+        let mut value_files: Vec<_> = source.texts("/helm/valueFiles").filter_map(locate).filter(|file| file.is_file()).collect();
+        let inline = Some(source.at("/helm/valuesObject")).filter(|values| !values.is_null()).map_or(source.text("/helm/values").into(), Value::to_string);
+        value_files.push(scratch.path().join("inline.yaml"));
+        files::write(&scratch.path().join("inline.yaml"), inline)?;
+        let set = source.list("/helm/parameters").iter().map(|pair| format!("{}={}", pair.text("/name"), pair.text("/value").replace(',', "\\,")));
+        let name = source["helm"]["releaseName"].as_str().unwrap_or(app.0.name()).into();
+        let release = Release { name, namespace: app.destination_namespace().into(), value_files, set: set.collect() };
+        Ok(under(folder, chart(self.helm, folder, &release, self.online).await?))
+    }
+
+    /// A Kustomize folder, a folder of manifests, or one file of them.
+    pub async fn plain(&self, path: &Path) -> Result<Rendered> {
+        if let Some(file) = ["kustomization.yaml", "kustomization.yml", "Kustomization"].map(|name| path.join(name)).iter().find(|file| file.is_file()) {
+            return Ok([(files::for_display(file), kustomize(&self.kustomize, path).await?)].into());
+        }
+        let read = |file: PathBuf| Ok((files::for_display(&file), Placeholders::stand_ins().read_objects(&file)?));
+        sources::manifest_files(path)?.into_iter().map(read).collect()
+    }
+}
+
+/// The files behind an Application whose sources are served from this machine.
+pub async fn of_live_application(order: &Order<'_>, api: &Api, key: &Key) -> Result<Rendered> {
+    // From the cluster, because the history hides Helm values.
+    let app = api.get(key).await?;
+    let kustomize = order.toolchain.program("kustomize", order.scenario.versions).await?;
+    let renderer = Renderer { helm: &order.sources.helm, kustomize, folder_of: &|url| order.sources.folder_of(url), online: false };
+    let mut rendered = Rendered::new();
+    for source in App(&app).sources() {
+        let repository = order.sources.folder_of(source.text("/repoURL")).filter(|_| source.has("/path"));
+        let folder = repository.map(|root| root.join(source.text("/path"))).or_else(|| order.sources.chart_folder(source.text("/repoURL"), source.text("/chart"), &App(&app).revisions()));
+        if let Some(folder) = folder {
+            rendered.extend(renderer.source(App(&app), source, &folder.components().collect::<PathBuf>()).await?);
+        }
+    }
+    Ok(rendered)
+}

@@ -1,0 +1,121 @@
+//! The one way into the history: every entry is redacted, written, and only then shown to the judge.
+
+use std::{collections::BTreeMap, path::Path, time::Instant};
+
+use crate::error::{AtPath, Error, Result};
+use crate::history::{self, Entry, Header, Record, Redactor, Writer};
+use crate::judge::Judge;
+use crate::object::{Key, Object};
+use crate::scenario::{Assertion, Provider, Scenario, Step, Verdict};
+
+pub struct Recorder {
+    pub judge: Judge,
+    pub redactor: Redactor,
+    /// Renders with their secrets, kept in memory for `--verify-advice` only.
+    pub plain_renders: Option<BTreeMap<Key, Vec<Object>>>,
+    started: Instant,
+    /// After a failure to write, the cause takes the writer's place.
+    writer: Result<Writer, String>,
+}
+
+/// Hashes what a step says about a Secret as the Secret itself will be, so that the two compare.
+fn conceal(step: &mut Step, redactor: &mut Redactor) {
+    let (object, fields) = match step {
+        Step::Edit(edit) => (&edit.object, &mut edit.patch),
+        Step::Assert(Assertion::Eventually(pattern) | Assertion::Always(pattern) | Assertion::Never(pattern)) => (&pattern.object, &mut pattern.has),
+        _ => return,
+    };
+    if object.starts_with("Secret/") && fields.is_object() {
+        fields["kind"] = "Secret".into();
+        *fields = redactor.object(fields.take().into()).into_value();
+    }
+}
+
+impl Recorder {
+    pub fn open(scenario: &Scenario, provider: Provider, seed: Option<u32>, folder: &Path) -> Self {
+        let (options, mode, mut redactor) = (&scenario.options, &scenario.mode, Redactor::default());
+        let mut steps = scenario.steps.clone();
+        steps.iter_mut().for_each(|step| conceal(step, &mut redactor));
+        let replay = seed.filter(|_| options.seed.is_none()).map(|seed| format!(" --seed {seed}"));
+        let header = Header {
+            format: history::FORMAT,
+            started: jiff::Timestamp::now(),
+            name: scenario.name.clone(),
+            rerun: redactor.text(&scenario.rerun) + &replay.unwrap_or_default(),
+            provider,
+            simulated: provider == Provider::Local,
+            declared: options.simulate.iter().map(|declared| declared.workload.clone()).collect(),
+            mode: mode.name.clone(),
+            argocd: scenario.versions.argocd.version.clone(),
+            kubernetes: scenario.versions.kubernetes.version.clone(),
+            argocd_namespace: scenario.argocd_namespace().into(),
+            controller: scenario.controller_user(),
+            gate: mode.gate.clone(),
+            require_order: mode.require_order,
+            disconnected: mode.disconnected,
+            openshift_stubs: mode.openshift_stubs,
+            stub_children: options.stub_children.clone(),
+            keep_uid: options.keep_uid.clone(),
+            allow: options.allow.clone(),
+            forbid: options.forbid.clone(),
+            expect: options.expect.clone().unwrap_or_default().select(&mode.name, scenario.versions.argocd.minor(), provider),
+            steps,
+        };
+        // The folder's name is ours, and what an earlier run left in it would mislead.
+        let emptied = if folder.exists() { std::fs::remove_dir_all(folder) } else { Ok(()) };
+        let writer = emptied.and_then(|()| std::fs::create_dir_all(folder)).at(folder).and_then(|()| Writer::create(folder.join(history::FILE_NAME)));
+        let mut recorder = Self {
+            judge: Judge::new(header.clone()),
+            plain_renders: options.verify_advice.then(BTreeMap::new),
+            started: Instant::now(),
+            writer: writer.map_err(|error| error.to_string()),
+            redactor,
+        };
+        recorder.record(Entry::Header(header.into()));
+        recorder
+    }
+
+    pub fn now(&self) -> u64 {
+        self.started.elapsed().as_millis() as u64
+    }
+
+    pub fn record(&mut self, entry: Entry) {
+        let record = Record { at: self.now(), entry: self.redact(entry) };
+        if let Ok(Err(error)) = self.writer.as_mut().map(|writer| writer.append(&record)) {
+            self.judge.observe(&Record { at: record.at, entry: Entry::Failure(format!("cannot write the history: {error}")) });
+            self.writer = Err(error.to_string());
+        }
+        self.judge.observe(&record);
+    }
+
+    fn redact(&mut self, mut entry: Entry) -> Entry {
+        let redactor = &mut self.redactor;
+        let text = match &mut entry {
+            Entry::Request(request) => &mut request.message,
+            Entry::Log { lines: text, .. } | Entry::RenderFailed(text) | Entry::Note(text) | Entry::Undecided(text) | Entry::Failure(text) => text,
+            _ => {
+                return match entry {
+                    Entry::Object(object) => Entry::Object(redactor.object(object)),
+                    Entry::Render { app, objects } => Entry::Render { app, objects: objects.into_iter().map(|object| redactor.object(object)).collect() },
+                    plain => plain,
+                };
+            }
+        };
+        *text = redactor.text(text);
+        entry
+    }
+
+    /// Fails if the history can no longer be written.
+    pub fn check(&self) -> Result<()> {
+        self.writer.as_ref().map(drop).map_err(|cause| Error::action("write the history", cause))
+    }
+
+    pub fn failed(mut self, error: &Error) -> Self {
+        self.record(Entry::Failure(error.to_string()));
+        self
+    }
+
+    pub fn verdict_so_far(&self) -> Verdict {
+        self.judge.outcome_if_ended().verdict
+    }
+}

@@ -1,0 +1,273 @@
+//! One scenario's time on its cluster: moves observations into the history, and waits on the judge.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use super::watch::{MARKER_PATH, Observation, Watches};
+use super::{Recorder, Status, children, operator::Operator, perturb::Brake};
+use crate::argocd::{App, REFRESH, cache, cache::ManifestCache};
+use crate::cluster::{Api, Cluster, Order};
+use crate::error::{Error, Result};
+use crate::history::{Entry, Question, World};
+use crate::judge::Progress;
+use crate::object::{CRD, Json, Key, Object};
+use crate::sources::Fetch;
+use crate::{digest, wait};
+
+/// The longest that the stand-ins' timers go unattended.
+const TICK: Duration = Duration::from_millis(100);
+/// The rest are milliseconds. This one outlasts the wave delay, during which a sync shows no sign of life.
+const QUIET: u64 = 3_000;
+const HEARTBEAT: u64 = 1_000;
+/// Health can be stale, so a quiet cluster is refreshed now and then.
+const STALE: u64 = 10_000;
+
+pub struct Session<'a> {
+    pub order: &'a Order<'a>,
+    pub api: Api,
+    pub cluster: &'a mut Cluster,
+    pub recorder: &'a mut Recorder,
+    pub status: Status<'a>,
+    watches: Watches,
+    fetches: UnboundedReceiver<Fetch>,
+    cache: ManifestCache,
+    /// What each Application's recorded render was read from.
+    read_from: HashMap<Key, (Vec<cache::Entry>, Value)>,
+    operator: Operator,
+    pub brake: Option<Brake>,
+    unlisted: usize,
+    marker: String,
+    heartbeat: u64,
+}
+
+/// Milliseconds, since boot, during which some process waited for a CPU.
+fn cpu_stall() -> u64 {
+    let pressure = std::fs::read_to_string("/proc/pressure/cpu").unwrap_or_default();
+    pressure.lines().next().and_then(|line| line.rsplit_once("total=")?.1.parse::<u64>().ok()).unwrap_or(0) / 1000
+}
+
+impl<'a> Session<'a> {
+    /// Returns once every object that exists has been recorded.
+    pub async fn open(
+        order: &'a Order<'a>,
+        cluster: &'a mut Cluster,
+        recorder: &'a mut Recorder,
+        fetches: UnboundedReceiver<Fetch>,
+        seed: Option<u32>,
+        status: Status<'a>,
+    ) -> Result<Self> {
+        let (api, audit) = (cluster.api.clone(), cluster.audit_log()?);
+        let ((watches, unlisted), cache) = tokio::try_join!(Watches::start(&api, audit), cluster.manifest_cache())?;
+        recorder.record(Entry::Heartbeat { stalled: cpu_stall() });
+        let mut session = Self {
+            read_from: HashMap::new(),
+            operator: Operator::default(),
+            brake: seed.map(Brake::new),
+            marker: String::new(),
+            heartbeat: 0,
+            order,
+            api,
+            cluster,
+            recorder,
+            status,
+            watches,
+            fetches,
+            cache,
+            unlisted,
+        };
+        session.pump_until("the first list of objects", |session| session.unlisted == 0).await?;
+        Ok(session)
+    }
+
+    pub fn world(&self) -> &World {
+        &self.recorder.judge.world
+    }
+
+    /// Records what has happened, waiting a tick at most, and lets the stand-ins react.
+    pub async fn pump(&mut self) -> Result<()> {
+        let mut batch = Vec::new();
+        let _ = tokio::time::timeout(TICK, self.watches.observations.recv_many(&mut batch, 1024)).await;
+        // Before the objects, because a refused fetch explains the error that follows it.
+        while let Ok(fetch) = self.fetches.try_recv() {
+            self.recorder.record(Entry::Fetch(fetch));
+        }
+        for observation in batch {
+            self.take(observation).await?;
+        }
+        if self.recorder.now() >= self.heartbeat + HEARTBEAT {
+            self.heartbeat = self.recorder.now();
+            self.recorder.record(Entry::Heartbeat { stalled: cpu_stall() });
+        }
+        if self.unlisted == 0 {
+            let world = &self.recorder.judge.world;
+            self.cluster.tend(self.order, &world.objects).await?;
+            self.operator.tend(&self.api, self.order.argocd, world).await?;
+            children::stand_in(&self.api, world).await?;
+            if let Some(brake) = &mut self.brake
+                && let Some(note) = brake.tend(&self.api, world).await?
+            {
+                self.recorder.record(Entry::Note(note));
+            }
+        }
+        self.recorder.check()
+    }
+
+    pub async fn pump_until(&mut self, what: &str, reached: impl Fn(&Self) -> bool) -> Result<()> {
+        wait::within(what, async {
+            while !reached(self) {
+                self.pump().await?;
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Waits until the history has caught up with a write of our own.
+    pub async fn await_echo(&mut self, written: &Object) -> Result<()> {
+        let key = written.key();
+        self.pump_until(&key.to_string(), |session| session.world().objects.get(&key).is_some_and(|seen| seen.version() >= written.version())).await
+    }
+
+    async fn take(&mut self, observation: Observation) -> Result<()> {
+        match observation {
+            Observation::Changed(app) if app.key().is_application() => return self.take_application(app).await,
+            Observation::Changed(object) => {
+                if object.kind() == CRD {
+                    self.watches.follow_definition(&object);
+                }
+                self.recorder.record(Entry::Object(object));
+            }
+            Observation::Deleted(key) => self.recorder.record(Entry::Deleted(key)),
+            Observation::Request(request) => self.recorder.record(Entry::Request(request)),
+            Observation::Listed => self.unlisted = self.unlisted.saturating_sub(1),
+            Observation::Marker(marker) => self.marker = marker,
+            Observation::Lost(error) => {
+                self.recorder.record(Entry::Gap(error.to_string()));
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    async fn take_application(&mut self, object: Object) -> Result<()> {
+        let (key, app) = (object.key(), App(&object));
+        let mut has_new_ref = false;
+        for source in app.sources() {
+            has_new_ref |= self.order.sources.answer_to(source.text("/repoURL"), source.text("/targetRevision")).await?;
+        }
+        if has_new_ref {
+            // The repo-server may have listed the refs a moment too early.
+            let _ = self.api.try_patch(&key, "", &json!({"metadata": {"annotations": {REFRESH: "hard"}}})).await?;
+        }
+        // The render is read first, because it tells which words of the status are secret.
+        let render = self.new_render(app).await?;
+        self.recorder.redactor.learn(render.iter().flatten());
+        self.recorder.record(Entry::Object(object));
+        if let Some(objects) = render {
+            if let Some(plain) = &mut self.recorder.plain_renders {
+                plain.insert(key.clone(), objects.clone());
+            }
+            self.recorder.record(Entry::Render { app: key, objects });
+        }
+        Ok(())
+    }
+
+    async fn new_render(&mut self, app: App<'_>) -> Result<Option<Vec<Object>>> {
+        if !app.is_compared() || app.revisions().is_empty() {
+            return Ok(None);
+        }
+        let origin = (self.cache.entries(app).await?, json!([app.sources(), app.revisions()]));
+        if origin.0.is_empty() || self.read_from.get(&app.0.key()) == Some(&origin) {
+            return Ok(None);
+        }
+        let Some(objects) = self.cache.manifests(&origin.0).await? else { return Ok(None) };
+        self.read_from.insert(app.0.key(), origin);
+        Ok(Some(children::place(objects, app.destination_namespace(), &self.api)))
+    }
+
+    /// Has every Application compared afresh, and reads the audit log up to this moment.
+    pub async fn refresh(&mut self, depth: &str) -> Result<()> {
+        let world = self.world();
+        let is_watched = |app: &App| app.0.namespace() == world.header.argocd_namespace && app.0.annotation(children::SKIP).is_none();
+        let keys: Vec<_> = world.apps().filter(is_watched).map(|app| app.0.key()).filter(|key| !world.is_stubbed(key)).collect();
+        let request = json!({"metadata": {"annotations": {REFRESH: depth}}});
+        let answers = futures::future::try_join_all(keys.iter().map(|key| self.api.try_patch(key, "", &request))).await?;
+        let asked: Vec<Object> = answers.into_iter().filter_map(Result::ok).collect();
+        let is_answered = |session: &Self, asked: &Object| {
+            let is_done = |app: &Object| app.is_terminating() || app.version() > asked.version() && app.annotation(REFRESH).is_none();
+            session.world().objects.get(&asked.key()).is_none_or(is_done)
+        };
+        self.pump_until("Argo CD's refresh", |session| asked.iter().all(|asked| is_answered(session, asked))).await?;
+        let marker = digest::token();
+        let _ = self.api.try_get(&format!("{MARKER_PATH}{marker}")).await?;
+        self.pump_until("the audit log", |session| session.marker == marker).await?;
+        self.recorder.record(Entry::Refreshed);
+        Ok(())
+    }
+
+    /// The judge's view, once it has the answers that it asks for.
+    async fn progress(&mut self) -> Result<Progress> {
+        let mut asked = BTreeSet::new();
+        loop {
+            match self.recorder.judge.progress() {
+                Progress::Ask(questions) if questions.iter().all(|question| asked.insert(question.clone())) => {
+                    let answers = futures::future::try_join_all(questions.iter().map(|question| ask(&self.api, question))).await?;
+                    questions.into_iter().zip(answers).for_each(|(question, allowed)| self.recorder.record(Entry::Access { question, allowed }));
+                }
+                Progress::Ask(_) => return Err(Error::action("judge the step", "an answered question was asked again")),
+                progress => return Ok(progress),
+            }
+        }
+    }
+
+    /// Waits until the step is done, proved stuck, or out of time. Each of these is checked again after a refresh.
+    pub async fn drive(&mut self) -> Result<()> {
+        let (step, deadline) = (self.world().current_step().map_or("", |step| step.name()), self.world().step.started + self.world().step.bound);
+        let mut judged = 0;
+        loop {
+            self.pump().await?;
+            let now = self.recorder.now();
+            if now < judged + TICK.as_millis() as u64 / 2 {
+                continue;
+            }
+            let progress = self.progress().await?;
+            judged = self.recorder.now();
+            if let Progress::Waiting(awaited) = &progress {
+                (self.status)(&format!("{step}: {awaited}"));
+            }
+            let is_stale = self.is_quiet() && now >= self.world().changed.max(self.world().refreshed.unwrap_or(0)) + STALE;
+            if self.may_end(&progress) || is_stale || now >= deadline {
+                self.refresh("normal").await?;
+                let progress = self.progress().await?;
+                if self.may_end(&progress) || now >= deadline {
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    fn is_quiet(&self) -> bool {
+        self.recorder.now() >= self.world().changed + QUIET
+    }
+
+    fn may_end(&self, progress: &Progress) -> bool {
+        let may_stop_early = || !self.order.scenario.options.no_early_stop && (self.is_quiet() || self.recorder.judge.is_fighting());
+        *progress == Progress::Done || *progress == Progress::Stuck && may_stop_early()
+    }
+}
+
+async fn ask(api: &Api, question: &Question) -> Result<bool> {
+    let (resource, subresource) = question.resource.split_once('/').unwrap_or((&question.resource, ""));
+    let namespace = question.user.split(':').nth(2).unwrap_or_default();
+    let attributes = json!({
+        "verb": question.verb, "group": question.group, "resource": resource, "subresource": subresource,
+        "namespace": question.namespace, "name": question.name,
+    });
+    let groups = ["system:authenticated".into(), "system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")];
+    let spec = json!({"user": question.user, "groups": groups, "resourceAttributes": attributes});
+    let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
+    Ok(api.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).await?.is_true("/status/allowed"))
+}

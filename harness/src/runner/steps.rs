@@ -1,0 +1,182 @@
+//! What each step does to the cluster. What it then waits for, and finds, is the judge's business.
+
+use serde_json::{Value, json};
+
+use super::stage::{Stage, Version};
+use super::{Session, preview};
+use crate::argocd::{App, CASCADE};
+use crate::error::Result;
+use crate::history::{Entry, StepInfo};
+use crate::object::{Json, Key, Object};
+use crate::scenario::{Edit, Step};
+use crate::sources;
+
+const LOG_LINES: usize = 8;
+
+impl Session<'_> {
+    pub async fn take_steps(&mut self, stage: &Stage<'_>) -> Result<()> {
+        let scenario = self.order.scenario;
+        if let Err(reason) = self.install_prerequisites(&stage.placeholders()).await? {
+            self.recorder.record(Entry::Undecided(reason));
+            return Ok(());
+        }
+        if let Some(brake) = &self.brake {
+            brake.engage(&self.api, self.world()).await?;
+        }
+        let mut version = stage.previous.as_ref().unwrap_or(&stage.candidate);
+        for (index, step) in scenario.steps.iter().enumerate() {
+            (self.status)(step.name());
+            self.recorder.record(Entry::StepStarted(StepInfo { index, bound: scenario.timeout().as_millis() as u64 }));
+            if *step == Step::Upgrade {
+                version = &stage.candidate;
+            }
+            if let Err(entry) = self.act(step, stage, version).await? {
+                self.recorder.record(entry);
+                return Ok(());
+            }
+            self.drive().await?;
+            self.collect_evidence(version).await?;
+            self.recorder.record(Entry::StepEnded);
+            if !self.recorder.judge.may_continue() {
+                return Ok(());
+            }
+        }
+        self.brake.as_ref().and_then(|brake| brake.misfire()).into_iter().for_each(|reason| self.recorder.record(Entry::Undecided(reason)));
+        Ok(())
+    }
+
+    /// `Ok(Err(entry))` when the step cannot be taken; the entry says why.
+    async fn act(&mut self, step: &Step, stage: &Stage<'_>, version: &Version) -> Result<Result<(), Entry>> {
+        match step {
+            Step::Install | Step::Upgrade => return self.deploy(stage, version, *step == Step::Upgrade).await,
+            Step::Edit(edit) => return Ok(self.edit(edit).await?.map_err(Entry::Undecided)),
+            Step::Apply(path) => {
+                let applied = self.apply_as_administrator(stage.placeholders().read_objects(path)?).await?;
+                return Ok(applied.map(drop).map_err(|why| Entry::Undecided(format!("the `apply` step failed: {why}"))));
+            }
+            Step::Settle => self.refresh("hard").await?,
+            Step::Resync => self.resync().await?,
+            Step::Terminate => self.terminate().await?,
+            Step::Delete => self.delete().await?,
+            Step::Mirror(charts) => self.order.sources.shelve(sources::CHARTS_URL, charts.clone()),
+            Step::Assert(_) => {}
+        }
+        Ok(Ok(()))
+    }
+
+    async fn deploy(&mut self, stage: &Stage<'_>, version: &Version, is_upgrade: bool) -> Result<Result<(), Entry>> {
+        let release = stage.publish(version).await?;
+        let project = release.application.text("/spec/project");
+        let mut projects = release.projects.clone();
+        let is_known = self.world().objects.of_kind(crate::object::ARGO, "AppProject").chain(&projects).any(|known| known.name() == project);
+        if !is_known {
+            projects.push(self.order.argocd.open_project(project).into());
+            self.recorder.record(Entry::Note(format!("the AppProject {project} was not given, so one that allows everything stood in; see --project")));
+        }
+        let mut written = None;
+        for object in projects.iter().chain([&release.application]) {
+            match self.api.try_apply(object).await? {
+                Ok(object) => written = Some(object),
+                Err(refusal) if refusal.code == 422 => return Ok(Err(Entry::RenderFailed(refusal.message))),
+                Err(refusal) => return Err(crate::error::Error::Input(format!("{} was rejected: {}", object.key(), refusal.message))),
+            }
+        }
+        let root = written.unwrap_or(release.application);
+        self.recorder.record(Entry::Target { root: root.key(), revision: release.revision });
+        self.await_echo(&root).await?;
+        if is_upgrade {
+            // As a Git or registry webhook would: branches have moved, and the mirror may have changed.
+            self.refresh(if App(&root).sources().iter().any(|source| source.has("/chart")) { "hard" } else { "normal" }).await?;
+        }
+        if !App(&root).is_automated() {
+            self.start_sync(&root.key()).await?;
+        }
+        Ok(Ok(()))
+    }
+
+    /// A full sync with the Application's own options, and the retries that an automated one gets.
+    async fn start_sync(&mut self, key: &Key) -> Result<()> {
+        self.pump_until("a running sync", |session| session.world().objects.get(key).is_none_or(|app| !App(app).has_operation())).await?;
+        let Some(policy) = self.world().objects.get(key).map(|app| app.at("/spec/syncPolicy").clone()) else { return Ok(()) };
+        let sync = json!({"prune": policy.is_true("/automated/prune"), "syncOptions": policy["syncOptions"], "resources": null});
+        let retry = Some(policy["retry"].clone()).filter(|retry| !retry.is_null()).unwrap_or(json!({"limit": 5}));
+        let operation = json!({"initiatedBy": {"username": "syncproof"}, "sync": sync, "retry": retry});
+        let written = self.api.patch(key, "", &json!({"operation": operation, "status": {"operationState": null}})).await?;
+        self.await_echo(&written).await
+    }
+
+    fn apps_where(&self, test: impl Fn(&App) -> bool) -> Vec<Key> {
+        self.world().apps().filter(test).map(|app| app.0.key()).filter(|key| !self.world().is_stubbed(key)).collect()
+    }
+
+    async fn resync(&mut self) -> Result<()> {
+        for key in self.apps_where(|app| !app.has_operation()) {
+            self.start_sync(&key).await?;
+        }
+        Ok(())
+    }
+
+    async fn terminate(&mut self) -> Result<()> {
+        for key in self.apps_where(|app| app.phase() == "Running") {
+            let written = self.api.patch(&key, "", &json!({"status": {"operationState": {"phase": "Terminating"}}})).await?;
+            self.await_echo(&written).await?;
+        }
+        Ok(())
+    }
+
+    async fn delete(&mut self) -> Result<()> {
+        let key = self.world().root.clone();
+        let root = self.api.get(&key).await?;
+        if !root.texts("/metadata/finalizers").any(|finalizer| finalizer.starts_with(CASCADE)) {
+            let finalizers: Vec<_> = root.texts("/metadata/finalizers").chain([CASCADE]).collect();
+            self.api.patch(&key, "", &json!({"metadata": {"finalizers": finalizers}})).await?;
+        }
+        self.api.delete(&key, json!({})).await
+    }
+
+    async fn edit(&mut self, edit: &Edit) -> Result<Result<(), String>> {
+        let matching: Vec<Key> = self.world().objects.iter().map(|(key, _)| key).filter(|key| key.matches(&edit.object)).cloned().collect();
+        let [key] = matching.as_slice() else {
+            return Ok(Err(format!("the `edit` step needs one object called {}, and there are {}", edit.object, matching.len())));
+        };
+        let written = match self.api.try_patch(key, "", &edit.patch).await? {
+            Ok(written) => written,
+            Err(refusal) => return Ok(Err(format!("the edit of {key} was rejected: {}", refusal.message))),
+        };
+        self.recorder.record(Entry::Edited { key: key.clone(), version: written.version() });
+        // A controller that ignored the edit gets a second reason to reconcile, and Argo CD a third.
+        let nudge: Value = json!({"metadata": {"annotations": {"syncproof.test/reconcile": written.version().to_string()}}});
+        let _ = self.api.try_patch(key, "", &nudge).await?;
+        self.refresh("hard").await.map(Ok)
+    }
+
+    /// Gathers what no watch delivers: lookups, logs, and the files behind the objects.
+    async fn collect_evidence(&mut self, version: &Version) -> Result<()> {
+        if self.order.scenario.mode.disconnected {
+            let lookups: std::collections::BTreeSet<_> = self.cluster.outside_lookups().await?.into_iter().collect();
+            lookups.into_iter().for_each(|(host, address)| self.recorder.record(Entry::Lookup { host, address }));
+        }
+        if !self.recorder.judge.has_findings() {
+            return Ok(());
+        }
+        for (pod, container) in self.recorder.judge.troubled_pods().into_iter().filter(|_| !self.world().header.simulated).collect::<Vec<_>>() {
+            let path = format!("{}/log?container={container}&tailLines={LOG_LINES}", self.api.path_of(&pod).await?);
+            // The pod may have gone since, and a finding stands without its log.
+            if let Ok(lines) = self.api.text(&path).await {
+                self.recorder.record(Entry::Log { pod, lines });
+            }
+        }
+        let apps: Vec<Object> = self.world().apps().map(|app| app.0.clone()).collect();
+        for app in apps {
+            let files = match version.preview.as_ref().filter(|_| app.key() == self.world().root) {
+                Some(files) => files.clone(),
+                None => preview::of_live_application(self.order, &self.api, &app.key()).await.unwrap_or_default(),
+            };
+            let rendered = self.world().renders.get(&app.key()).into_iter().flat_map(|render| render.keys());
+            let is_it = |object: &Object, key: &Key| object.kind() == key.kind && object.name() == key.name && ["", &key.namespace].contains(&object.namespace());
+            let origin = |key: &Key| Some((key.clone(), files.iter().find(|(_, objects)| objects.iter().any(|object| is_it(object, key)))?.0.clone()));
+            self.recorder.record(Entry::Origins(rendered.filter_map(origin).collect()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! One test case: a subject, its values, a mode, two versions, and steps.
+
+mod expect;
+mod mode;
+mod options;
+mod step;
+mod subject;
+
+use std::time::Duration;
+
+pub use expect::{Allowance, Code, Expect, Provider, Verdict};
+pub use mode::{Gate, Mode, Rights};
+pub use options::{Options, Simulation, Span};
+pub use step::{Assertion, Edit, EditOutcome, Pattern, Step};
+pub use subject::{Layout, Subject, read_chart};
+
+use crate::toolchain::Versions;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub name: String,
+    pub subject: Subject,
+    /// The version that is installed first, when the scenario upgrades.
+    pub previous: Option<Subject>,
+    pub mode: Mode,
+    pub versions: Versions,
+    pub steps: Vec<Step>,
+    pub namespace: String,
+    pub release: String,
+    pub options: Options,
+    /// A command that runs this scenario alone.
+    pub rerun: String,
+}
+
+impl Scenario {
+    pub fn timeout(&self) -> Duration {
+        self.options.timeout.map_or(DEFAULT_TIMEOUT, |span| span.0)
+    }
+
+    pub fn argocd_namespace(&self) -> &str {
+        self.options.argocd_instance.as_deref().unwrap_or("argocd")
+    }
+
+    pub fn controller_account(&self) -> String {
+        match &self.options.argocd_instance {
+            Some(instance) => format!("{instance}-argocd-application-controller"),
+            None => "argocd-application-controller".into(),
+        }
+    }
+
+    pub fn controller_user(&self) -> String {
+        format!("system:serviceaccount:{}:{}", self.argocd_namespace(), self.controller_account())
+    }
+}

@@ -1,0 +1,227 @@
+//! Everything that shapes a scenario. Each field is a suite key, and most are also a flag and a
+//! `SYNCPROOF_*` variable.
+
+use std::{path::Path, path::PathBuf, str::FromStr, time::Duration};
+
+use clap::builder::BoolishValueParser;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Allowance, Expect, Step};
+
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[command(next_help_heading = "Scenario")]
+pub struct Options {
+    /// The first part of the test's name. The default is the subject's.
+    #[arg(skip)]
+    pub name: Option<String>,
+    /// A chart, package, folder of manifests, Kustomize folder, Application file or chart reference.
+    #[arg(skip)]
+    pub subject: Option<String>,
+    /// A Helm values file; later ones win
+    #[arg(short = 'f', long, value_name = "FILE", env = "SYNCPROOF_VALUES")]
+    pub values: Vec<PathBuf>,
+    /// A Helm value
+    #[arg(long, value_name = "KEY=VALUE", env = "SYNCPROOF_SET")]
+    pub set: Vec<String>,
+    /// Modes to run, each a name or a YAML file; join with + to combine [default: clean]
+    #[arg(long = "mode", value_name = "MODE", value_delimiter = ',', env = "SYNCPROOF_MODE")]
+    pub modes: Vec<String>,
+    /// Argo CD versions to run: 3.4, 3.3, 3.1, 2.12 [default: 3.4]
+    #[arg(long, value_name = "VERSION", value_delimiter = ',', env = "SYNCPROOF_ARGOCD")]
+    pub argocd: Vec<String>,
+    /// Kubernetes versions to run: 1.34, 1.33, 1.32 [default: 1.34]
+    #[arg(long, value_name = "VERSION", value_delimiter = ',', env = "SYNCPROOF_KUBERNETES")]
+    pub kubernetes: Vec<String>,
+    /// Steps to take: install, settle, resync, upgrade, terminate, delete [default: install,settle]
+    #[arg(long, value_name = "STEP", value_delimiter = ',', env = "SYNCPROOF_STEPS")]
+    pub steps: Vec<Step>,
+    /// One more step, written as in a suite, such as '{apply: extra.yaml}'
+    #[arg(long = "step", value_name = "YAML")]
+    pub more_steps: Vec<Step>,
+    /// The time bound of each step [default: 10m]
+    #[arg(long, value_name = "TIME", env = "SYNCPROOF_TIMEOUT")]
+    pub timeout: Option<Span>,
+    /// The destination namespace [default: the chart's name]
+    #[arg(long, env = "SYNCPROOF_NAMESPACE")]
+    pub namespace: Option<String>,
+    /// The Helm release and root Application [default: the chart's name]
+    #[arg(long, value_name = "NAME", env = "SYNCPROOF_RELEASE_NAME")]
+    pub release_name: Option<String>,
+    /// Install this first, then upgrade: a folder, package, chart reference or Git ref
+    #[arg(long, value_name = "SUBJECT", env = "SYNCPROOF_UPGRADE_FROM")]
+    pub upgrade_from: Option<String>,
+    /// Values for the old version, in place of --values and --set
+    #[arg(long, value_name = "FILE", env = "SYNCPROOF_UPGRADE_FROM_VALUES")]
+    pub upgrade_from_values: Vec<PathBuf>,
+    /// Objects that an upgrade or resync must not recreate, besides PersistentVolumeClaims
+    #[arg(long, value_name = "OBJECT", env = "SYNCPROOF_KEEP_UID")]
+    pub keep_uid: Vec<String>,
+    /// Turn a finding into a note
+    #[arg(long, value_name = "CODE[:OBJECT]", value_delimiter = ',', env = "SYNCPROOF_ALLOW")]
+    pub allow: Vec<Allowance>,
+    /// Fail on any sync error or Warning Event that matches this regular expression
+    #[arg(long, value_name = "PATTERN", env = "SYNCPROOF_FORBID")]
+    pub forbid: Vec<String>,
+    /// Judge the order of waves among child Applications in any mode
+    #[arg(long, env = "SYNCPROOF_REQUIRE_ORDER", value_parser = BoolishValueParser::new())]
+    pub require_order: bool,
+    /// The health check of child Applications: strict, upstream or a Lua file
+    #[arg(long, value_name = "SCRIPT", env = "SYNCPROOF_GATE_SCRIPT")]
+    pub gate_script: Option<String>,
+    /// Name Argo CD as its operator would: namespace NAME, account NAME-argocd-application-controller
+    #[arg(long, value_name = "NAME", env = "SYNCPROOF_ARGOCD_INSTANCE")]
+    pub argocd_instance: Option<String>,
+    /// Label the destination namespace managed-by before the first sync
+    #[arg(long, env = "SYNCPROOF_MANAGED_NAMESPACE", value_parser = BoolishValueParser::new())]
+    pub managed_namespace: bool,
+    /// The controller's rights: cluster-admin, operator, namespace-scoped or a YAML file
+    #[arg(long, value_name = "PROFILE", env = "SYNCPROOF_RIGHTS")]
+    pub rights: Option<String>,
+    /// A file with the AppProject of the root Application
+    #[arg(long, value_name = "FILE", env = "SYNCPROOF_PROJECT")]
+    pub project: Option<PathBuf>,
+    /// A YAML file of argocd-cm keys, or a whole ConfigMap
+    #[arg(long, value_name = "FILE", env = "SYNCPROOF_ARGOCD_CM")]
+    pub argocd_cm: Option<PathBuf>,
+    /// A variable of the application controller, such as ARGOCD_SYNC_WAVE_DELAY=5
+    #[arg(long, value_name = "NAME=VALUE", env = "SYNCPROOF_CONTROLLER_ENV")]
+    pub controller_env: Vec<String>,
+    /// Take the CRDs and argocd-cm from upstream's install manifest; @version@ is filled in
+    #[arg(long, value_name = "FILE|URL", env = "SYNCPROOF_ARGOCD_MANIFESTS")]
+    pub argocd_manifests: Option<String>,
+    /// A sync option of the root Application, such as ServerSideApply=true
+    #[arg(long = "sync-option", value_name = "OPTION", value_delimiter = ',', env = "SYNCPROOF_SYNC_OPTION")]
+    pub sync_options: Vec<String>,
+    /// A merge patch for the root Application's spec, such as '{syncPolicy: {automated: {prune: false}}}'
+    #[arg(long, value_name = "YAML", env = "SYNCPROOF_ROOT_SPEC", value_parser = |text: &str| crate::yaml::parse::<Value>("patch", text))]
+    pub root_spec: Option<Value>,
+    /// Manifests or a chart to install first; their faults are not the subject's
+    #[arg(long = "prerequisite", value_name = "SUBJECT", env = "SYNCPROOF_PREREQUISITE")]
+    pub prerequisites: Vec<String>,
+    /// Serve a local folder in place of a Git or chart repository
+    #[arg(long = "repo-alias", value_name = "URL=PATH", env = "SYNCPROOF_REPO_ALIAS")]
+    pub repo_aliases: Vec<String>,
+    /// Stand in for child Applications with matching names
+    #[arg(long = "stub-child", value_name = "GLOB", value_delimiter = ',', env = "SYNCPROOF_STUB_CHILD")]
+    pub stub_children: Vec<String>,
+    /// A file that lists the images, charts and Git repositories in the mirror
+    #[arg(long, value_name = "FILE", env = "SYNCPROOF_MIRROR_LIST")]
+    pub mirror_list: Option<PathBuf>,
+    /// A chart folder or package that the mirror serves as @charts@
+    #[arg(long = "mirror-chart", value_name = "PATH", env = "SYNCPROOF_MIRROR_CHART")]
+    pub mirror_charts: Vec<PathBuf>,
+    /// Bring an image from the local Docker engine into kind
+    #[arg(long = "load-image", value_name = "IMAGE", value_delimiter = ',', env = "SYNCPROOF_LOAD_IMAGE")]
+    pub load_images: Vec<String>,
+    /// A kind configuration to build on
+    #[arg(long, value_name = "FILE", env = "SYNCPROOF_KIND_CONFIG")]
+    pub kind_config: Option<PathBuf>,
+    /// What a container would do on the local provider, written as in a suite
+    #[arg(long, value_name = "YAML", value_parser = |text: &str| crate::yaml::parse::<Simulation>("declaration", text))]
+    pub simulate: Vec<Simulation>,
+    /// Run again with each workload held back in turn
+    #[arg(long, env = "SYNCPROOF_PERTURB", value_parser = BoolishValueParser::new())]
+    pub perturb: bool,
+    /// Run only the perturbation that printed this seed
+    #[arg(long, env = "SYNCPROOF_SEED")]
+    pub seed: Option<u32>,
+    /// Try the advice on a copy of the rendered manifests, on a fresh cluster
+    #[arg(long, env = "SYNCPROOF_VERIFY_ADVICE", value_parser = BoolishValueParser::new())]
+    pub verify_advice: bool,
+    /// Wait out the time bound even when the outcome is already proved
+    #[arg(long, env = "SYNCPROOF_NO_EARLY_STOP", value_parser = BoolishValueParser::new())]
+    pub no_early_stop: bool,
+    #[arg(skip)]
+    pub expect: Option<Expect>,
+}
+
+/// What a workload's containers would do. Only the local provider reads this.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Simulation {
+    /// `Kind/name` or `Kind/namespace/name`; `*` is a wildcard.
+    pub workload: String,
+    /// Objects that it creates, with its own account's rights. A refusal fails the container.
+    #[serde(default)]
+    pub creates: Vec<Value>,
+    /// How long it takes to finish, or to become ready.
+    #[serde(default)]
+    pub takes: Option<Span>,
+    /// Whether it exits with an error.
+    #[serde(default)]
+    pub fails: bool,
+}
+
+/// A length of time with its unit, such as `90s` or `10m`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+pub struct Span(pub Duration);
+
+impl FromStr for Span {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parsed = text.parse::<jiff::SignedDuration>().ok().filter(|span| span.is_positive() && span.as_hours() <= 24);
+        parsed.map(|span| Self(span.unsigned_abs())).ok_or_else(|| format!("`{text}` is not a time of up to 24h; write it like 90s or 10m"))
+    }
+}
+
+impl TryFrom<String> for Span {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Span> for String {
+    fn from(span: Span) -> Self {
+        format!("{}ms", span.0.as_millis())
+    }
+}
+
+impl Options {
+    /// These options, with every one that `stronger` sets replaced. Allowances add up.
+    pub fn overlaid(&self, stronger: &Options) -> Options {
+        let as_json = |options| serde_json::to_value(options).expect("options are plain data");
+        let mut merged = as_json(self);
+        for (key, value) in as_json(stronger).as_object().into_iter().flatten() {
+            if !(value.is_null() || *value == false || value.as_array().is_some_and(Vec::is_empty)) {
+                merged[key] = value.clone();
+            }
+        }
+        let allow = self.allow.iter().chain(&stronger.allow).cloned().collect();
+        Options { allow, ..serde_json::from_value(merged).expect("options survive a round trip") }
+    }
+
+    /// Makes paths, written relative to `folder`, independent of the working directory.
+    pub fn anchor(&mut self, folder: &Path) {
+        let lists = [&mut self.values, &mut self.upgrade_from_values, &mut self.mirror_charts];
+        let singles = [&mut self.project, &mut self.argocd_cm, &mut self.mirror_list, &mut self.kind_config];
+        let in_steps = self.steps.iter_mut().chain(&mut self.more_steps).flat_map(|step| match step {
+            Step::Apply(path) => std::slice::from_mut(path),
+            Step::Mirror(paths) => paths.as_mut_slice(),
+            _ => &mut [],
+        });
+        for path in lists.into_iter().flatten().chain(singles.into_iter().flatten()).chain(in_steps) {
+            *path = folder.join(&*path);
+        }
+        // These name a file only when one is there; otherwise they are names, URLs or refs.
+        let anchored = |text: &str| Some(folder.join(text)).filter(|path| path.exists()).map_or(text.into(), |path| path.display().to_string());
+        for text in [&mut self.subject, &mut self.upgrade_from, &mut self.argocd_manifests].into_iter().flatten().chain(&mut self.prerequisites) {
+            *text = anchored(text);
+        }
+        let anchored_file = |text: &str| if text.contains('.') { anchored(text) } else { text.into() };
+        for text in [&mut self.gate_script, &mut self.rights].into_iter().flatten().chain(&mut self.modes) {
+            *text = text.split('+').map(anchored_file).collect::<Vec<_>>().join("+");
+        }
+        for alias in &mut self.repo_aliases {
+            if let Some((url, path)) = alias.split_once('=') {
+                *alias = format!("{url}={}", anchored(path));
+            }
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The things that a scenario does, in order.
+
+use std::{path::PathBuf, str::FromStr};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Span;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub enum Step {
+    /// Create the root Application and wait until it converges.
+    Install,
+    /// Render again from scratch, hold, and look for drift.
+    Settle,
+    /// Sync unchanged content again, hooks included.
+    Resync,
+    /// Move from the `upgradeFrom` version to the subject.
+    Upgrade,
+    /// End every running sync. The steps before it are allowed to get stuck.
+    Terminate,
+    /// Delete the root with all that it manages.
+    Delete,
+    /// Change a live object as an administrator.
+    Edit(Edit),
+    /// Apply a file or folder of manifests as an administrator.
+    Apply(PathBuf),
+    /// Check objects against the history.
+    Assert(Assertion),
+    /// Replace the charts that the mirror serves as `@charts@`.
+    Mirror(Vec<PathBuf>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Edit {
+    /// `Kind/namespace/name`, or `Kind/name` where that is unique.
+    pub object: String,
+    /// A JSON merge patch.
+    pub patch: Value,
+    #[serde(default)]
+    pub expect: EditOutcome,
+    /// How long the edit must last. The default is 5s.
+    #[serde(default)]
+    pub hold: Option<Span>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum EditOutcome {
+    #[default]
+    Survives,
+    Healed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub enum Assertion {
+    /// A named object matches now, or comes to match within the time bound.
+    Eventually(Pattern),
+    /// Every version of every named object so far has matched.
+    Always(Pattern),
+    /// No version of any named object so far has matched.
+    Never(Pattern),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pattern {
+    /// `Kind/namespace/name` or `Kind/name`; `*` is a wildcard.
+    pub object: String,
+    /// Fields that the object has. Others are ignored.
+    #[serde(default)]
+    pub has: Value,
+    /// A CEL expression over `object`.
+    #[serde(default, rename = "where")]
+    pub condition: Option<String>,
+}
+
+impl Assertion {
+    pub fn pattern(&self) -> &Pattern {
+        let (Self::Eventually(pattern) | Self::Always(pattern) | Self::Never(pattern)) = self;
+        pattern
+    }
+}
+
+impl Step {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Install => "install",
+            Self::Settle => "settle",
+            Self::Resync => "resync",
+            Self::Upgrade => "upgrade",
+            Self::Terminate => "terminate",
+            Self::Delete => "delete",
+            Self::Edit(_) => "edit",
+            Self::Apply(_) => "apply",
+            Self::Assert(_) => "assert",
+            Self::Mirror(_) => "mirror",
+        }
+    }
+
+    /// Whether the step is over only when every Application has converged.
+    pub fn converges(&self) -> bool {
+        matches!(self, Self::Install | Self::Settle | Self::Resync | Self::Upgrade)
+    }
+}
+
+/// A name, or a step with arguments written as in a suite: `{apply: extra.yaml}`.
+impl FromStr for Step {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        crate::yaml::parse("step", text).map_err(|error| match text.contains(':') {
+            true => error.to_string(),
+            false => "choose from install, settle, resync, upgrade, terminate, delete; see docs/steps.md for the rest".into(),
+        })
+    }
+}

@@ -1,0 +1,164 @@
+//! What is tested, recognised from what the user wrote.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::error::{Error, Result};
+use crate::object::{ARGO, Object};
+use crate::{files, sources, yaml};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Layout {
+    Chart,
+    Kustomize,
+    Manifests,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    Folder { path: PathBuf, layout: Layout },
+    /// One file of plain manifests.
+    Manifest(PathBuf),
+    Package(PathBuf),
+    Application(PathBuf),
+    /// A chart in a Helm or OCI repository. The version may be a range.
+    Remote { repository: String, chart: String, version: String },
+    /// A folder as it was at a Git ref.
+    AtRef { path: PathBuf, layout: Layout, reference: String },
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ChartFile {
+    pub name: String,
+    pub version: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub deprecated: bool,
+    pub dependencies: Option<Vec<Dependency>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Dependency {
+    pub name: String,
+    pub version: Option<String>,
+    pub repository: Option<String>,
+}
+
+impl ChartFile {
+    /// The folders that `file://` dependencies point at.
+    pub fn local_dependencies(&self, chart: &Path) -> Vec<PathBuf> {
+        let paths = self.dependencies.iter().flatten().filter_map(|dependency| dependency.repository.as_ref()?.strip_prefix("file://"));
+        paths.filter_map(|path| chart.join(path).canonicalize().ok()).collect()
+    }
+}
+
+pub fn read_chart(folder: &Path) -> Result<ChartFile> {
+    let path = folder.join("Chart.yaml");
+    yaml::parse(&files::for_display(&path), &files::read_input(&path)?)
+}
+
+impl Subject {
+    pub fn parse(written: &str) -> Result<Self> {
+        if written.starts_with("git@") || written.starts_with("ssh://") {
+            return Err(Error::input(format!("{written} is an SSH URL; clone it and name the folder")));
+        }
+        if written.contains("://") || written.starts_with("@charts@/") {
+            return Self::remote(written);
+        }
+        let path = Path::new(written).canonicalize().map_err(|_| {
+            Error::input(format!(
+                "no such chart: `{written}`; name a chart folder, a .tgz, a folder of manifests, an Application file, or REPOSITORY-URL/CHART@VERSION"
+            ))
+        })?;
+        let name = files::name(&path);
+        if path.is_dir() {
+            Ok(Self::Folder { layout: layout(&path)?, path })
+        } else if name.ends_with(".tgz") || name.ends_with(".tar.gz") {
+            Ok(Self::Package(path))
+        } else if name == "Chart.yaml" || name.starts_with("kustomization.") {
+            Self::parse(&path.parent().unwrap_or(&path).display().to_string())
+        } else {
+            Self::file(path)
+        }
+    }
+
+    /// Like [`Self::parse`], but a word that is no path may be a Git ref of `candidate`.
+    pub fn parse_previous(written: &str, candidate: &Subject) -> Result<Self> {
+        match (Self::parse(written), candidate) {
+            (Ok(subject), _) => Ok(subject),
+            (Err(_), Self::Folder { path, layout }) if sources::git::has_commit(path, written) => {
+                Ok(Self::AtRef { path: path.clone(), layout: *layout, reference: written.into() })
+            }
+            (Err(_), Self::Remote { repository, chart, .. }) if written.starts_with(|first: char| first.is_ascii_digit()) => {
+                Ok(Self::Remote { repository: repository.clone(), chart: chart.clone(), version: written.into() })
+            }
+            (Err(error), _) => Err(Error::input(format!("--upgrade-from `{written}` is not a Git ref here either: {error}"))),
+        }
+    }
+
+    fn remote(written: &str) -> Result<Self> {
+        let parts = written.trim_end_matches('/').rsplit_once('/').filter(|(repository, _)| !repository.ends_with('/'));
+        let Some((repository, last)) = parts.filter(|(_, last)| !last.ends_with(".tgz") && !last.ends_with(".git")) else {
+            return Err(Error::input(format!("`{written}` names no chart; write REPOSITORY-URL/CHART@VERSION, or download it and name the file")));
+        };
+        let (chart, version) = last.split_once(['@', ':']).unwrap_or((last, "*"));
+        Ok(Self::Remote { repository: repository.replace("@charts@", sources::CHARTS_URL), chart: chart.into(), version: version.into() })
+    }
+
+    fn file(path: PathBuf) -> Result<Self> {
+        let objects = read_objects(&path)?;
+        let applications = objects.iter().filter(|object| object.key().is_application()).count();
+        let only_argo = objects.iter().all(|object| object.key().is_application() || object.key().is(ARGO, "AppProject"));
+        match applications {
+            1 if only_argo => Ok(Self::Application(path)),
+            _ if objects.iter().any(|object| !object.kind().is_empty()) => Ok(Self::Manifest(path)),
+            _ => Err(Error::input(format!("{} holds no Kubernetes object; pass values with -f", files::for_display(&path)))),
+        }
+    }
+
+    /// The default namespace and release name.
+    pub fn name(&self) -> Result<String> {
+        Ok(match self {
+            Self::Folder { path, layout: Layout::Chart } => {
+                // A broken Chart.yaml is for Helm to describe, as a render error.
+                read_chart(path).ok().map(|chart| chart.name).filter(|name| !name.is_empty()).unwrap_or_else(|| files::name(path))
+            }
+            Self::Folder { path, .. } | Self::AtRef { path, .. } => files::name(path),
+            Self::Manifest(path) => files::stem(path),
+            Self::Package(path) => read_chart(&sources::archive::unpack_chart(path)?.folder)?.name,
+            Self::Application(path) => {
+                read_objects(path)?.iter().find(|object| object.key().is_application()).map(|app| app.name().into()).unwrap_or_default()
+            }
+            Self::Remote { chart, .. } => chart.clone(),
+        })
+    }
+
+    pub fn takes_values(&self) -> bool {
+        !matches!(self, Self::Manifest(_) | Self::Folder { layout: Layout::Kustomize | Layout::Manifests, .. })
+    }
+}
+
+fn read_objects(path: &Path) -> Result<Vec<Object>> {
+    let text = sources::Placeholders::stand_ins().fill(&files::read_input(path)?);
+    Ok(yaml::parse_manifests(&files::for_display(path), &text)?.into_iter().map(Object::from).collect())
+}
+
+fn layout(folder: &Path) -> Result<Layout> {
+    let entries = files::list(folder)?;
+    if folder.join("Chart.yaml").is_file() {
+        Ok(Layout::Chart)
+    } else if ["kustomization.yaml", "kustomization.yml", "Kustomization"].iter().any(|name| folder.join(name).is_file()) {
+        Ok(Layout::Kustomize)
+    } else if entries.iter().any(|entry| entry.join("Chart.yaml").is_file()) {
+        Err(Error::input(format!("{0} holds charts but is not one; name one of them, or use --all --chart-dirs {0}", files::for_display(folder))))
+    } else if folder.join("templates").is_dir() && folder.join("values.yaml").is_file() {
+        Err(Error::input(format!("{} looks like a chart, but has no Chart.yaml", files::for_display(folder))))
+    } else if sources::manifest_files(folder)?.is_empty() {
+        Err(Error::input(format!("{} has no Chart.yaml, no kustomization and no manifests", files::for_display(folder))))
+    } else {
+        Ok(Layout::Manifests)
+    }
+}

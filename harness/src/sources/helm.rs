@@ -1,0 +1,98 @@
+//! The harness's own use of Helm: previews, packages and prerequisites. Argo CD runs its own.
+
+use std::{collections::BTreeMap, path::Path, path::PathBuf};
+
+use tokio::process::Command;
+
+use crate::command::{Run, command};
+use crate::error::{Error, Result};
+use crate::object::Object;
+use crate::{files, yaml};
+
+#[derive(Clone)]
+pub struct Helm {
+    pub program: PathBuf,
+    pub kubernetes: String,
+}
+
+#[derive(Clone, Default)]
+pub struct Release {
+    pub name: String,
+    pub namespace: String,
+    pub value_files: Vec<PathBuf>,
+    pub set: Vec<String>,
+}
+
+/// Rendered objects by the file that they came from, relative to the chart.
+pub type Rendered = BTreeMap<String, Vec<Object>>;
+
+impl Helm {
+    pub fn command(&self) -> Command {
+        let mut helm = command(&self.program);
+        helm.env("KUBECONFIG", "/dev/null");
+        helm
+    }
+
+    pub async fn template(&self, chart: &Path, release: &Release) -> Result<Rendered> {
+        let mut helm = self.command();
+        helm.args(["template", "--include-crds", "--name-template", &release.name, "--namespace", &release.namespace]);
+        helm.args(["--kube-version", &self.kubernetes]).arg(chart);
+        for file in &release.value_files {
+            helm.arg("--values").arg(file);
+        }
+        let output = helm.args(release.set.iter().map(|pair| format!("--set={pair}"))).text().await?;
+        let mut rendered = Rendered::new();
+        for part in format!("\n{output}").split("\n---\n# Source: ").skip(1) {
+            let (source, text) = part.split_once('\n').unwrap_or((part, ""));
+            let file = source.split_once('/').map_or(source, |(_, file)| file);
+            // What this parser and Helm's disagree on is Argo CD's to judge; a preview just goes without.
+            let objects = yaml::parse_manifests(file, text).unwrap_or_default();
+            rendered.entry(file.into()).or_default().extend(objects.into_iter().map(Object::from));
+        }
+        Ok(rendered)
+    }
+
+    /// Downloads a chart, with the user's own Helm credentials, into an empty `folder`.
+    pub async fn pull(&self, repository: &str, chart: &str, version: &str, folder: &Path) -> Result<PathBuf> {
+        use crate::error::AtPath;
+        std::fs::create_dir_all(folder).at(folder)?;
+        let mut helm = self.command();
+        helm.arg("pull").arg(format!("--version={version}")).arg("--destination").arg(folder);
+        match super::credentials::repository_name(repository) {
+            _ if repository.starts_with("oci://") => helm.arg(format!("{repository}/{chart}")),
+            Some(name) => {
+                self.command().args(["repo", "update", &name]).text().await?;
+                helm.arg(format!("{name}/{chart}"))
+            }
+            None => helm.args(["--repo", repository, "--", chart]),
+        };
+        helm.text().await?;
+        files::list(folder)?.pop().ok_or_else(|| Error::action(format!("download {chart}"), "Helm wrote no file"))
+    }
+}
+
+/// Splits `a=1,b=2` as Helm does: at commas that are neither escaped nor inside braces.
+pub fn split_set(text: &str) -> Vec<String> {
+    let (mut pairs, mut depth, mut escaped) = (vec![String::new()], 0, false);
+    for character in text.chars() {
+        match character {
+            '{' => depth += 1,
+            '}' => depth -= 1,
+            _ => {}
+        }
+        match pairs.last_mut() {
+            Some(pair) if character != ',' || depth > 0 || escaped => pair.push(character),
+            _ => pairs.push(String::new()),
+        }
+        escaped = character == '\\' && !escaped;
+    }
+    pairs
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn set_splits_only_at_bare_commas() {
+        assert_eq!(super::split_set(r"a=1,b={x,y},c=p\,q"), ["a=1", "b={x,y}", r"c=p\,q"]);
+    }
+}

@@ -1,0 +1,249 @@
+//! Serves Git repositories, charts and values to Argo CD, as one proxy with its own authority.
+//! Application specs are never rewritten; the proxy answers for their URLs instead.
+
+pub mod archive;
+mod charts;
+mod credentials;
+pub mod git;
+pub mod helm;
+mod mirror;
+mod proxy;
+mod repository;
+mod routes;
+mod snapshot;
+
+use std::{collections::BTreeMap, path::Path, path::PathBuf, sync::Arc, sync::Mutex};
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc::UnboundedSender;
+
+pub use mirror::MirrorList;
+pub use proxy::Listener;
+pub use snapshot::copy_chart;
+
+use crate::error::{Error, Result};
+use crate::object::Object;
+use crate::{digest, files, pki::Authority, yaml};
+use helm::Helm;
+use repository::Repository;
+
+pub const REPO_URL: &str = "http://git.syncproof.test/subject.git";
+pub const CHARTS_URL: &str = "http://charts.syncproof.test";
+pub const REGISTRY: &str = "mirror.syncproof.test";
+const OWN_DOMAIN: &str = ".syncproof.test";
+
+/// A request for something outside the scenario.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fetch {
+    pub host: String,
+    pub path: String,
+    /// The client's `User-Agent`.
+    pub agent: String,
+    pub outcome: FetchOutcome,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FetchOutcome {
+    /// The mode allows no way out.
+    Refused,
+    Answered(u16),
+    /// The request was allowed, and the harness or its network failed it.
+    Failed(String),
+}
+
+/// The `@name@` words that values and manifests may contain.
+#[derive(Clone, Debug)]
+pub struct Placeholders {
+    pub revision: String,
+    pub path: String,
+    pub argocd: String,
+    pub controller: String,
+}
+
+impl Placeholders {
+    /// For reading a file before any scenario exists.
+    pub fn stand_ins() -> Self {
+        Self { revision: "HEAD".into(), path: ".".into(), argocd: "argocd".into(), controller: "controller".into() }
+    }
+
+    pub fn fill(&self, text: &str) -> String {
+        let words = [
+            ("@repo@", REPO_URL),
+            ("@charts@", CHARTS_URL),
+            ("@registry@", REGISTRY),
+            ("@revision@", &self.revision),
+            ("@path@", &self.path),
+            ("@argocd@", &self.argocd),
+            ("@controller@", &self.controller),
+        ];
+        words.iter().fold(text.into(), |text, (word, value)| text.replace(word, value))
+    }
+
+    /// The objects in a manifest file, or in a folder of them.
+    pub fn read_objects(&self, path: &Path) -> Result<Vec<Object>> {
+        let mut objects = Vec::new();
+        for file in manifest_files(path)? {
+            let documents = yaml::parse_manifests(&files::for_display(&file), &self.fill(&files::read_input(&file)?))?;
+            objects.extend(documents.into_iter().flat_map(|document| match document["items"].as_array() {
+                Some(items) => items.clone(),
+                None => vec![document],
+            }));
+        }
+        Ok(objects.into_iter().map(Object::from).filter(|object| !object.kind().is_empty()).collect())
+    }
+}
+
+pub fn manifest_files(path: &Path) -> Result<Vec<PathBuf>> {
+    if path.is_file() {
+        return Ok(vec![path.into()]);
+    }
+    let is_manifest = |file: &PathBuf| files::is_yaml(file) || file.extension().is_some_and(|extension| extension == "json");
+    Ok(snapshot::visible_files(path)?.into_iter().map(|file| path.join(file)).filter(is_manifest).collect())
+}
+
+/// A repository URL without scheme, credentials, default port and `.git`, so that its spellings compare equal.
+pub fn location(url: &str) -> String {
+    let rest = match url.split_once("://") {
+        Some((_, rest)) => rest.into(),
+        None if url.starts_with("git@") => url.replacen(':', "/", 1),
+        None => url.to_owned(),
+    };
+    let (authority, path) = rest.split_once('/').unwrap_or((&rest, ""));
+    let host = authority.rsplit('@').next().unwrap_or(authority).trim_end_matches(":443").trim_end_matches(":80");
+    format!("{host}/{path}").trim_end_matches('/').trim_end_matches(".git").to_lowercase()
+}
+
+pub fn is_ssh(url: &str) -> bool {
+    url.starts_with("ssh://") || !url.contains("://") && url.split('/').next().is_some_and(|authority| authority.contains('@'))
+}
+
+pub fn parse_alias(alias: &str) -> Result<(&str, PathBuf)> {
+    match alias.split_once('=') {
+        Some((url, _)) if is_ssh(url) => Err(Error::input(format!("{url} is an SSH URL, which cannot be aliased; use its https:// form"))),
+        Some((url, path)) => Ok((url, path.into())),
+        None => Err(Error::input(format!("--repo-alias `{alias}` is not URL=PATH"))),
+    }
+}
+
+#[derive(Default)]
+struct Served {
+    /// Both maps are by [`location`].
+    repositories: BTreeMap<String, Arc<Repository>>,
+    charts: BTreeMap<String, Arc<charts::Shelf>>,
+    values: BTreeMap<String, String>,
+}
+
+pub struct Sources {
+    folder: PathBuf,
+    pub helm: Helm,
+    authority: Authority,
+    token: String,
+    disconnected: bool,
+    served: Mutex<Served>,
+    subject: Arc<Repository>,
+    upstream: reqwest::Client,
+    credentials: credentials::Credentials,
+    fetches: UnboundedSender<Fetch>,
+}
+
+impl Sources {
+    pub async fn new(folder: PathBuf, helm: Helm, disconnected: bool, fetches: UnboundedSender<Fetch>) -> Result<Arc<Self>> {
+        use crate::error::Attempt;
+        let subject = Arc::new(Repository::create(folder.join("subject.git")).await?);
+        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(std::time::Duration::from_secs(10));
+        let served = Served { repositories: [(location(REPO_URL), subject.clone())].into(), ..Served::default() };
+        Ok(Arc::new(Self {
+            folder,
+            helm,
+            authority: Authority::new()?,
+            token: digest::token(),
+            disconnected,
+            served: Mutex::new(served),
+            subject,
+            upstream: client.build().attempt("make an HTTP client")?,
+            credentials: credentials::Credentials::of_user(),
+            fetches,
+        }))
+    }
+
+    fn served(&self) -> std::sync::MutexGuard<'_, Served> {
+        self.served.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    fn scratch(&self) -> PathBuf {
+        self.folder.join(digest::token())
+    }
+
+    pub fn authority_pem(&self) -> String {
+        self.authority.pem()
+    }
+
+    pub fn proxy_url(&self, address: &str) -> String {
+        format!("http://syncproof:{}@{address}", self.token)
+    }
+
+    /// Commits the tree around `subject` as it is on disk. Returns the commit and the subject's path in it.
+    pub async fn commit_subject(&self, subject: &Path) -> Result<(String, String)> {
+        let tree = snapshot::Tree::around(subject)?;
+        for remote in git::remotes(&tree.root) {
+            self.served().repositories.entry(location(&remote)).or_insert_with(|| self.subject.clone());
+        }
+        Ok((self.subject.commit(&tree).await?, tree.subject))
+    }
+
+    /// Answers for `url` with a folder, both as a Git repository and as a repository of the charts in it.
+    pub async fn alias(&self, url: &str, path: &Path) -> Result<()> {
+        self.shelve(url, vec![path.into()]);
+        if path.is_dir() {
+            let repository = Repository::create(self.scratch()).await?;
+            repository.commit(&snapshot::Tree::whole(path)?).await?;
+            self.served().repositories.insert(location(url), Arc::new(repository));
+        }
+        Ok(())
+    }
+
+    /// Replaces the charts that are served at `url`.
+    pub fn shelve(&self, url: &str, charts: Vec<PathBuf>) {
+        self.served().charts.insert(location(url), Arc::new(charts::Shelf::new(self.scratch(), charts)));
+    }
+
+    /// Values travel by URL, so that Helm reads them as written and no Application holds them.
+    pub fn serve_values(&self, text: String) -> String {
+        let path = format!("/{}.yaml", digest::short(&text));
+        self.served().values.insert(path.clone(), text);
+        format!("http://values{OWN_DOMAIN}{path}")
+    }
+
+    /// Makes a served working tree answer to whatever branch an Application names. True if that was new.
+    pub async fn answer_to(&self, url: &str, revision: &str) -> Result<bool> {
+        let repository = self.served().repositories.get(&location(url)).cloned();
+        match repository {
+            Some(repository) => repository.answer_to(revision).await,
+            None => Ok(false),
+        }
+    }
+
+    /// The folder behind a served chart, in one of the given versions.
+    pub fn chart_folder(&self, url: &str, chart: &str, versions: &[&str]) -> Option<PathBuf> {
+        let is_it = |folder: &PathBuf| crate::scenario::read_chart(folder).is_ok_and(|found| found.name == chart && versions.contains(&found.version.as_str()));
+        self.served().charts.get(&location(url))?.origins.iter().cloned().find(is_it)
+    }
+
+    /// The local folder that is served as `url`.
+    pub fn folder_of(&self, url: &str) -> Option<PathBuf> {
+        self.served().repositories.get(&location(url))?.origin()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_repository_have_one_location() {
+        let spellings = ["https://Git.example/Org/Repo.git", "git@git.example:org/repo.git", "http://me:pw@git.example:80/org/repo/", "git.example/org/repo"];
+        assert!(spellings.iter().all(|url| location(url) == "git.example/org/repo"));
+        assert_ne!(location("https://git.example:8443/org/repo"), "git.example/org/repo");
+    }
+}

@@ -1,0 +1,70 @@
+//! The proxy's connections: credentials, `CONNECT`, and TLS under our own authority.
+
+use std::{convert::Infallible, sync::Arc};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::{Method, Request, StatusCode, header};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, UnixListener};
+use tokio_util::{either::Either, task::AbortOnDropHandle};
+
+use super::Sources;
+use super::routes::{Reply, reply};
+use crate::error::{Attempt, Result};
+
+pub enum Listener {
+    Tcp(TcpListener),
+    Unix(UnixListener),
+}
+
+impl Sources {
+    /// Serves until the handle is dropped. A broken connection is its client's to report.
+    pub fn serve(self: &Arc<Self>, listener: Listener) -> AbortOnDropHandle<()> {
+        let sources = self.clone();
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            loop {
+                let accepted = match &listener {
+                    Listener::Tcp(listener) => listener.accept().await.map(|(stream, _)| Either::Left(stream)),
+                    Listener::Unix(listener) => listener.accept().await.map(|(stream, _)| Either::Right(stream)),
+                };
+                let Ok(stream) = accepted else { return };
+                tokio::spawn(sources.clone().connection(stream));
+            }
+        }))
+    }
+
+    async fn connection(self: Arc<Self>, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) {
+        let service = service_fn(|request| async { Ok::<_, Infallible>(self.clone().proxied(request).await) });
+        let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).with_upgrades().await;
+    }
+
+    async fn proxied(self: Arc<Self>, request: Request<Incoming>) -> Reply {
+        let expected = format!("Basic {}", BASE64_STANDARD.encode(format!("syncproof:{}", self.token)));
+        if request.headers().get(header::PROXY_AUTHORIZATION).is_none_or(|given| *given != expected) {
+            let mut challenge = reply(StatusCode::PROXY_AUTHENTICATION_REQUIRED, "text/plain", "");
+            challenge.headers_mut().insert(header::PROXY_AUTHENTICATE, header::HeaderValue::from_static("Basic realm=\"syncproof\""));
+            return challenge;
+        }
+        let Some(authority) = request.uri().authority().cloned() else { return reply(StatusCode::BAD_REQUEST, "text/plain", "this is a proxy") };
+        if request.method() != Method::CONNECT {
+            return self.answer("http", authority.as_str(), request).await;
+        }
+        tokio::spawn(self.tunnel(authority, request));
+        Reply::default()
+    }
+
+    /// Every tunnel ends here, because one host can hold both aliased and real repositories.
+    async fn tunnel(self: Arc<Self>, authority: http::uri::Authority, connect: Request<Incoming>) -> Result<()> {
+        let (certificate, key) = self.authority.issue(authority.host())?;
+        let builder = rustls::ServerConfig::builder_with_provider(crate::pki::crypto()).with_safe_default_protocol_versions();
+        let config = builder.attempt("set up TLS")?.with_no_client_auth().with_single_cert(vec![certificate.der().clone()], key.into());
+        let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config.attempt("set up TLS")?));
+        let stream = TokioIo::new(hyper::upgrade::on(connect).await.attempt("open a tunnel")?);
+        let stream = TokioIo::new(acceptor.accept(stream).await.attempt("shake hands")?);
+        let host = authority.as_str().trim_end_matches(":443");
+        let service = service_fn(|request| async { Ok::<_, Infallible>(self.answer("https", host, request).await) });
+        http1::Builder::new().serve_connection(stream, service).await.attempt("serve a tunnel")
+    }
+}

@@ -1,0 +1,158 @@
+//! Chooses the charts of a repository as chart-testing does, and adds those that depend on a change.
+
+use std::{collections::BTreeMap, path::Path, path::PathBuf};
+
+use serde_json::Value;
+
+use super::Entry;
+use crate::error::{Error, Result, all_or_errors};
+use crate::object::Json;
+use crate::scenario::{Options, read_chart};
+use crate::sources::git;
+use crate::{files, yaml};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Choosing charts, when no SUBJECT is given")]
+pub struct Selection {
+    /// Test these charts
+    #[arg(long, value_name = "PATH", value_delimiter = ',', env = "SYNCPROOF_CHARTS")]
+    charts: Vec<String>,
+    /// Test every chart, changed or not
+    #[arg(long, env = "SYNCPROOF_ALL", value_parser = clap::builder::BoolishValueParser::new())]
+    all: bool,
+    /// Folders that hold charts [default: charts]
+    #[arg(long, value_name = "DIR", value_delimiter = ',', env = "SYNCPROOF_CHART_DIRS")]
+    chart_dirs: Vec<String>,
+    /// Names of charts to leave out
+    #[arg(long, value_name = "NAME", value_delimiter = ',', env = "SYNCPROOF_EXCLUDED_CHARTS")]
+    excluded_charts: Vec<String>,
+    /// Leave out charts that are marked deprecated
+    #[arg(long)]
+    exclude_deprecated: bool,
+    /// Test the charts that changed since this branch [default: main]
+    #[arg(long, value_name = "BRANCH", env = "SYNCPROOF_TARGET_BRANCH")]
+    target_branch: Option<String>,
+    /// The Git remote of the target branch [default: origin]
+    #[arg(long, value_name = "NAME", env = "SYNCPROOF_REMOTE")]
+    remote: Option<String>,
+    /// Upgrade each chart from its version on the target branch
+    #[arg(long, env = "SYNCPROOF_UPGRADE", value_parser = clap::builder::BoolishValueParser::new())]
+    upgrade: bool,
+    /// A chart-testing configuration [default: ct.yaml or .ct.yaml, here or in .github]
+    #[arg(long, value_name = "FILE", env = "SYNCPROOF_CONFIG")]
+    config: Option<PathBuf>,
+}
+
+impl Selection {
+    /// One entry per chosen subject. The reason for each choice goes to `remarks`.
+    pub fn entries(mut self, subjects: &[String], remarks: &mut Vec<String>) -> Result<Vec<Entry>> {
+        let mut shared = Options::default();
+        let mut chosen = subjects.to_vec();
+        if subjects.is_empty() {
+            self.read_config(&mut shared, remarks)?;
+            chosen = self.choose(remarks)?;
+        }
+        let base = if self.upgrade { Some(self.target()?) } else { None };
+        let mut entries: Vec<_> = chosen.iter().map(|subject| Options { subject: Some(subject.clone()), ..shared.clone() }).collect();
+        for (options, subject) in entries.iter_mut().zip(&chosen) {
+            match &base {
+                Some(base) if git::has_commit_with(subject.as_ref(), base) => options.upgrade_from = Some(base.clone()),
+                Some(base) => remarks.push(format!("{subject} is not on {base}, so it is installed and not upgraded")),
+                None => {}
+            }
+            // Two folders may hold charts of one name; their paths then tell the scenarios apart.
+            let name = |path: &String| read_chart(path.as_ref()).ok().map(|chart| chart.name);
+            if chosen.iter().filter(|other| name(other).is_some() && name(other) == name(subject)).count() > 1 {
+                options.name = Some(subject.trim_matches(['.', '/']).into());
+            }
+        }
+        Ok(entries.into_iter().map(|options| Entry { options, suite: None }).collect())
+    }
+
+    /// Every chart in the given folders, or in those that a chart-testing configuration names.
+    pub fn everything_in(chart_dirs: &[String]) -> Result<Vec<PathBuf>> {
+        let mut selection = Self { chart_dirs: chart_dirs.into(), all: true, ..Self::default() };
+        selection.read_config(&mut Options::default(), &mut Vec::new())?;
+        Ok(selection.choose(&mut Vec::new())?.into_iter().map(PathBuf::from).collect())
+    }
+
+    fn read_config(&mut self, shared: &mut Options, remarks: &mut Vec<String>) -> Result<()> {
+        let usual = ["ct.yaml", ".ct.yaml", "ct.yml", ".ct.yml", ".github/ct.yaml", ".ct/ct.yaml"].map(PathBuf::from);
+        let Some(path) = self.config.clone().or_else(|| usual.into_iter().find(|path| path.is_file())) else { return Ok(()) };
+        let config: Value = yaml::parse(&path.display().to_string(), &files::read_input(&path)?)?;
+        for (key, value) in config.entries("") {
+            let words = || value.texts("").chain(value.as_str()).flat_map(|text| text.split(',')).map(|word| word.trim().to_owned()).collect();
+            let fill = |list: &mut Vec<String>| *list = if list.is_empty() { words() } else { std::mem::take(list) };
+            let word = value.as_str().map(str::to_owned);
+            match key.as_str() {
+                "charts" if !self.all => fill(&mut self.charts),
+                "chart-dirs" => fill(&mut self.chart_dirs),
+                "excluded-charts" => fill(&mut self.excluded_charts),
+                "all" => self.all |= *value == true,
+                "upgrade" => self.upgrade |= *value == true,
+                "exclude-deprecated" => self.exclude_deprecated |= *value == true,
+                "target-branch" => self.target_branch = self.target_branch.take().or(word),
+                "remote" => self.remote = self.remote.take().or(word),
+                "namespace" => shared.namespace = word,
+                _ => remarks.push(format!("{}: ignoring the key `{key}`", path.display())),
+            }
+        }
+        Ok(())
+    }
+
+    /// Every chart in the chart folders, or the working directory if it is itself a chart.
+    fn find_charts(&self) -> Result<Vec<PathBuf>> {
+        if self.chart_dirs.is_empty() && Path::new("Chart.yaml").is_file() {
+            return Ok(vec![".".into()]);
+        }
+        let folders = if self.chart_dirs.is_empty() { vec!["charts".into()] } else { self.chart_dirs.clone() };
+        let found = all_or_errors(folders.iter().map(Path::new).map(|folder| match files::list(folder) {
+            Ok(_) if folder.join("Chart.yaml").is_file() => Ok(vec![folder.into()]),
+            Ok(entries) => Ok(entries.into_iter().filter(|entry| entry.join("Chart.yaml").is_file()).collect()),
+            Err(_) => Err(Error::input(format!("there is no folder `{}` here; name a SUBJECT, or use --chart-dirs", folder.display()))),
+        }))?;
+        match found.concat() {
+            charts if charts.is_empty() => Err(Error::input(format!("no chart in {}; name a SUBJECT, or use --chart-dirs", folders.join(", ")))),
+            charts => Ok(charts),
+        }
+    }
+
+    fn choose(&self, remarks: &mut Vec<String>) -> Result<Vec<String>> {
+        let mut charts = if self.charts.is_empty() { self.find_charts()? } else { self.charts.iter().map(PathBuf::from).collect() };
+        let reasons = if self.all || !self.charts.is_empty() { None } else { Some(changed(&charts, &self.target()?)?) };
+        charts.retain(|path| {
+            let chart = read_chart(path).unwrap_or_default();
+            let excluded = self.excluded_charts.iter().any(|name| *name == chart.name || *name == files::name(path));
+            !(excluded || self.exclude_deprecated && chart.deprecated) && reasons.as_ref().is_none_or(|reasons| reasons.contains_key(path))
+        });
+        remarks.extend(charts.iter().filter_map(|path| Some(format!("chose {}: {}", path.display(), reasons.as_ref()?[path]))));
+        Ok(charts.iter().map(|path| path.display().to_string()).collect())
+    }
+
+    fn target(&self) -> Result<String> {
+        let branch = self.target_branch.as_deref().unwrap_or("main");
+        let remote = format!("{}/{branch}", self.remote.as_deref().unwrap_or("origin"));
+        [remote.as_str(), branch].into_iter().find(|name| git::has_commit(".".as_ref(), name)).map(Into::into).ok_or_else(|| {
+            Error::input(format!("Git knows neither {remote} nor {branch} here; fetch it, or use --target-branch, --all or a SUBJECT"))
+        })
+    }
+}
+
+/// The charts that differ from the merge base with `target`, or depend on one that does, and why.
+fn changed(charts: &[PathBuf], target: &str) -> Result<BTreeMap<PathBuf, String>> {
+    let changes = git::changed_files(target)?;
+    let change_in = |folder: &Path| changes.iter().find(|file| folder.canonicalize().is_ok_and(|folder| file.starts_with(folder)));
+    let mut reasons: BTreeMap<_, _> =
+        charts.iter().filter_map(|path| Some((path.clone(), format!("{} changed since {target}", files::for_display(change_in(path)?))))).collect();
+    let parsed: BTreeMap<_, _> = charts.iter().map(|path| (path, read_chart(path).unwrap_or_default())).collect();
+    loop {
+        let dependent = parsed.iter().filter(|(path, _)| !reasons.contains_key(**path)).find_map(|(path, chart)| {
+            let chosen = |name: &&String| reasons.keys().any(|other| parsed[other].name == **name);
+            let by_name = chart.dependencies.iter().flatten().map(|dependency| &dependency.name).find(chosen).cloned();
+            let by_path = chart.local_dependencies(path).into_iter().find(|folder| change_in(folder).is_some());
+            Some(((*path).clone(), format!("it depends on {}", by_name.or(by_path.map(|folder| files::name(&folder)))?)))
+        });
+        let Some((path, reason)) = dependent else { return Ok(reasons) };
+        reasons.insert(path, reason);
+    }
+}

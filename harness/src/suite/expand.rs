@@ -1,0 +1,176 @@
+//! Turns entries into scenarios, and refuses bad input before any cluster starts.
+
+use std::path::{Path, PathBuf};
+
+use crate::command::shell_words;
+use crate::error::{Error, Result, all_or_errors};
+use crate::scenario::{Layout, Mode, Options, Scenario, Step, Subject, read_chart};
+use crate::toolchain::{Versions, pins};
+use crate::{files, limits, sources};
+
+#[derive(Clone)]
+pub struct Entry {
+    pub options: Options,
+    /// The file that the entry came from; `None` for `check`.
+    pub suite: Option<PathBuf>,
+}
+
+#[derive(Default)]
+pub struct Plan {
+    pub scenarios: Vec<Scenario>,
+    /// Things that the user should know, such as a chart that was skipped.
+    pub remarks: Vec<String>,
+}
+
+/// `overrides` are the flags and variables, which beat every entry.
+pub fn expand(entries: &[Entry], overrides: &Options) -> Result<Plan> {
+    let mut plan = Plan::default();
+    all_or_errors(entries.iter().map(|entry| {
+        expand_entry(entry, entry.options.overlaid(overrides), &mut plan).map_err(|error| match (&entry.suite, error) {
+            (Some(suite), Error::Input(text)) => {
+                Error::input(text.lines().map(|line| format!("{}: {line}", files::for_display(suite))).collect::<Vec<_>>().join("\n"))
+            }
+            (_, error) => error,
+        })
+    }))?;
+    let mut names = std::collections::HashSet::new();
+    match plan.scenarios.iter().find(|scenario| !names.insert(&scenario.name)) {
+        Some(twin) => Err(Error::input(format!("two scenarios are called {}; give one of them another `name`", twin.name))),
+        None => Ok(plan),
+    }
+}
+
+fn or_default<'a>(chosen: &'a [String], default: &'a str) -> Vec<&'a str> {
+    let mut words: Vec<&str> = Vec::new();
+    for word in chosen.iter().map(|word| word.trim()) {
+        if !words.contains(&word) {
+            words.push(word);
+        }
+    }
+    if words.is_empty() { vec![default] } else { words }
+}
+
+fn expand_entry(entry: &Entry, options: Options, plan: &mut Plan) -> Result<()> {
+    let defaults = Versions::default();
+    let subject = options.subject.as_deref().ok_or_else(|| Error::input("a scenario has no `subject`")).and_then(Subject::parse);
+    let modes = all_or_errors(or_default(&options.modes, "clean").into_iter().map(|mode| Mode::resolve(mode, &options)));
+    let argocd = all_or_errors(or_default(&options.argocd, &defaults.argocd.version).into_iter().map(|v| pins().argocd(v)));
+    let kubernetes = all_or_errors(or_default(&options.kubernetes, &defaults.kubernetes.version).into_iter().map(|v| pins().kubernetes(v)));
+    let (subject, modes, argocd, kubernetes, steps) = match (subject, modes, argocd, kubernetes, steps(&options), validate(&options)) {
+        (Ok(subject), Ok(modes), Ok(argocd), Ok(kubernetes), Ok(steps), Ok(())) => (subject, modes, argocd, kubernetes, steps),
+        (a, b, c, d, e, f) => return all_or_errors([a.map(drop), b.map(drop), c.map(drop), d.map(drop), e.map(drop), f]).map(drop),
+    };
+    let own_name = subject.name()?;
+    if matches!(&subject, Subject::Folder { path, layout: Layout::Chart } if read_chart(path).is_ok_and(|chart| chart.kind == "library")) {
+        plan.remarks.push(format!("skipped {own_name}: a library chart installs nothing"));
+        return Ok(());
+    }
+    if !(subject.takes_values() || options.values.is_empty() && options.set.is_empty()) {
+        return Err(Error::input(format!("{own_name} is not a Helm chart, so it takes no values")));
+    }
+    if options.gate_script.is_some() && modes.iter().all(|mode| mode.gate.is_none()) {
+        return Err(Error::input("--gate-script has no effect without a gated mode; add --mode gated"));
+    }
+    let previous = options.upgrade_from.as_deref().map(|written| Subject::parse_previous(written, &subject)).transpose()?;
+    let prefix = entry.suite.iter().map(|suite| files::stem(suite)).chain([options.name.clone().unwrap_or_else(|| own_name.clone())]);
+    for (variant, values) in value_variants(&subject, &options, &mut plan.remarks)? {
+        for mode in &modes {
+            for versions in argocd.iter().flat_map(|argocd| kubernetes.iter().map(|kubernetes| Versions { argocd, kubernetes })) {
+                if plan.scenarios.len() == limits::SCENARIOS {
+                    return Err(Error::input(format!("more than the limit of {} scenarios; split the run", limits::SCENARIOS)));
+                }
+                let axes = [mode.name.clone(), format!("argocd-{}", versions.argocd.minor()), format!("k8s-{}", versions.kubernetes.minor())];
+                let name = prefix.clone().chain(variant.clone()).chain(axes).collect::<Vec<_>>().join("::");
+                let rerun = entry.suite.iter().map(|suite| shell_words(["syncproof", "run", &files::for_display(suite), "--filter", &name]));
+                plan.scenarios.push(Scenario {
+                    rerun: rerun.collect(),
+                    name,
+                    subject: subject.clone(),
+                    previous: previous.clone(),
+                    mode: mode.clone(),
+                    versions,
+                    steps: steps.clone(),
+                    namespace: options.namespace.clone().unwrap_or_else(|| dns_label(&own_name)),
+                    release: options.release_name.clone().unwrap_or_else(|| dns_label(&own_name)),
+                    options: Options { values: values.clone(), ..options.clone() },
+                });
+            }
+        }
+    }
+    Ok(())
+}
+
+/// chart-testing's habit: one run per `ci/*-values.yaml`, unless values were given.
+fn value_variants(subject: &Subject, options: &Options, remarks: &mut Vec<String>) -> Result<Vec<(Option<String>, Vec<PathBuf>)>> {
+    let mut variants = Vec::new();
+    if let (Subject::Folder { path, layout: Layout::Chart }, []) = (subject, options.values.as_slice()) {
+        for file in files::list(&path.join("ci")).unwrap_or_default().into_iter().filter(|file| files::is_yaml(file)) {
+            match files::stem(&file).strip_suffix("-values") {
+                Some(name) => variants.push((Some(name.into()), files::read_input(&file).map(|_| vec![file.clone()])?)),
+                None => remarks.push(format!("{} is not tested: its name does not end in -values.yaml", files::for_display(&file))),
+            }
+        }
+    }
+    Ok(if variants.is_empty() { vec![(None, options.values.clone())] } else { variants })
+}
+
+/// Helm refuses release names over 53 characters.
+fn dns_label(name: &str) -> String {
+    let label: String = name.to_lowercase().chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(53).collect();
+    Some(label.trim_matches('-')).filter(|label| !label.is_empty()).unwrap_or("subject").into()
+}
+
+fn steps(options: &Options) -> Result<Vec<Step>> {
+    let mut steps = if options.steps.is_empty() { vec![Step::Install, Step::Settle] } else { options.steps.clone() };
+    steps.extend(options.more_steps.clone());
+    let count = |steps: &[Step], wanted: Step| steps.iter().filter(|step| **step == wanted).count();
+    if steps[0] != Step::Install || count(&steps, Step::Install) > 1 {
+        return Err(Error::input("steps must start with `install`, and have it once"));
+    }
+    match (count(&steps, Step::Upgrade), &options.upgrade_from) {
+        (0, Some(_)) => steps.insert(if steps.get(1) == Some(&Step::Terminate) { 2 } else { 1 }, Step::Upgrade),
+        (0, None) | (1, Some(_)) => {}
+        _ => return Err(Error::input("`upgrade` needs --upgrade-from, and may appear once")),
+    }
+    if steps.iter().skip_while(|step| **step != Step::Delete).any(Step::converges) {
+        return Err(Error::input("nothing is left to sync after `delete`; move it later"));
+    }
+    if steps.iter().rposition(|step| *step == Step::Terminate) > steps.iter().rposition(|step| matches!(step, Step::Upgrade | Step::Resync)) {
+        return Err(Error::input("`terminate` must be followed by `upgrade` or `resync`"));
+    }
+    Ok(steps)
+}
+
+fn validate(options: &Options) -> Result<()> {
+    let refuse = |wrong: bool, message: String| if wrong { Err(Error::input(message)) } else { Ok(()) };
+    let exists = |path: &Path| refuse(!path.exists(), format!("no such file: {}", files::for_display(path)));
+    let readable = options.values.iter().chain(&options.upgrade_from_values).chain(&options.project).chain(&options.kind_config);
+    let mut checks: Vec<_> = readable.map(|path| files::read_input(path).map(drop)).collect();
+    checks.extend(options.mirror_charts.iter().map(|path| exists(path)));
+    checks.extend(options.mirror_list.iter().map(|path| sources::MirrorList::read(path).map(drop)));
+    checks.extend(options.repo_aliases.iter().map(|alias| sources::parse_alias(alias).and_then(|(_, path)| exists(&path))));
+    checks.extend(options.prerequisites.iter().map(|written| Subject::parse(written).map(drop)));
+    let pairs = options.set.iter().chain(&options.controller_env).chain(&options.sync_options);
+    checks.extend(pairs.map(|pair| refuse(!pair.contains('='), format!("`{pair}` is not KEY=VALUE"))));
+    for name in [&options.namespace, &options.release_name, &options.argocd_instance].into_iter().flatten() {
+        checks.push(refuse(*name != dns_label(name), format!("`{name}` is not a valid name: use up to 53 lower-case letters, digits and dashes")));
+    }
+    for pattern in options.forbid.iter().chain(options.allow.iter().filter_map(|allowance| allowance.message.as_ref())) {
+        checks.push(regex::Regex::new(pattern).map(drop).map_err(|error| Error::input(format!("bad pattern: {error}"))));
+    }
+    checks.extend(options.allow.iter().map(|allowed| refuse(allowed.reason.trim().is_empty(), format!("allowing {allowed} needs a reason"))));
+    let manifests = options.argocd_manifests.iter().filter(|place| !place.contains("://") && !place.contains("@version@"));
+    checks.extend(manifests.map(|path| exists(path.as_ref())));
+    for step in options.steps.iter().chain(&options.more_steps) {
+        match step {
+            Step::Apply(path) => checks.push(exists(path)),
+            Step::Mirror(paths) => checks.extend(paths.iter().map(|path| exists(path))),
+            Step::Edit(edit) => checks.push(refuse(!edit.patch.is_object(), format!("the patch for {} must be keys with values", edit.object))),
+            Step::Assert(assertion) => checks.extend(assertion.pattern().condition.iter().map(|expression| {
+                cel::Env::stdlib().compile(expression).map(drop).map_err(|error| Error::input(format!("bad CEL expression: {error}")))
+            })),
+            _ => {}
+        }
+    }
+    all_or_errors(checks).map(drop)
+}

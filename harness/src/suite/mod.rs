@@ -1,0 +1,67 @@
+//! Suite files and `check` arguments, and how they become scenarios.
+
+pub mod baseline;
+pub mod discover;
+mod expand;
+mod keys;
+
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use expand::{Entry, Plan, expand};
+
+use crate::error::{Error, Result, all_or_errors};
+use crate::scenario::Options;
+use crate::{files, yaml};
+
+const FORMAT: u32 = 1;
+
+/// A syncproof suite.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Suite {
+    /// The suite format. There is one: 1.
+    #[serde(default)]
+    version: Option<u32>,
+    /// Keys that every scenario starts from.
+    #[serde(default)]
+    defaults: Options,
+    /// Each entry expands to one scenario per mode, version and values file.
+    scenarios: Vec<Options>,
+}
+
+/// The entries of the given suite files, and of the suites in the given folders.
+pub fn load(paths: &[PathBuf]) -> Result<Vec<Entry>> {
+    let found = all_or_errors(paths.iter().map(|path| match path.is_dir() {
+        true => Ok(files::list(path)?.into_iter().filter(|file| files::is_yaml(file)).collect()),
+        false if path.exists() => Ok(vec![path.clone()]),
+        false => Err(Error::input(format!("no such suite: {}; `syncproof init` writes one", path.display()))),
+    }))?;
+    Ok(all_or_errors(found.iter().flatten().map(|path| load_file(path)))?.concat())
+}
+
+fn load_file(path: &Path) -> Result<Vec<Entry>> {
+    let (origin, text) = (files::for_display(path), files::read_input(path)?);
+    // The version comes first: a newer format's keys would only be reported as misspellings.
+    for document in yaml::parse_documents::<serde_json::Value>(&origin, &text)? {
+        if let Some(version) = document["version"].as_u64().filter(|version| *version > FORMAT.into()) {
+            return Err(Error::input(format!("{origin} has format {version}, and this release reads up to {FORMAT}; upgrade syncproof")));
+        }
+    }
+    keys::check(&origin, &text, schemars::schema_for!(Suite).as_value())?;
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let mut entries = Vec::new();
+    for suite in yaml::parse_documents::<Suite>(&origin, &text)? {
+        if suite.version == Some(0) {
+            return Err(Error::input(format!("{origin}: formats start at version 1")));
+        }
+        for own in &suite.scenarios {
+            let mut options = suite.defaults.overlaid(own);
+            options.anchor(absolute.parent().unwrap_or(Path::new("/")));
+            entries.push(Entry { options, suite: Some(path.into()) });
+        }
+    }
+    if entries.is_empty() { Err(Error::input(format!("{origin} has no scenarios"))) } else { Ok(entries) }
+}

@@ -1,0 +1,189 @@
+//! The images of a kind cluster, as archives in the cache. Published and assembled ones differ
+//! only in how the archive comes to be.
+
+use std::{collections::BTreeMap, fs, path::Path, path::PathBuf, sync::LazyLock};
+
+use futures::future::{BoxFuture, FutureExt};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{Toolchain, Versions, layers};
+use crate::command::Run;
+use crate::error::{AtPath, Attempt, Error, Result};
+use crate::{cluster::docker, data, digest, files};
+
+pub const TOOLBOX: &str = "syncproof.test/toolbox:1";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ImageSource {
+    /// The images that kind and Argo CD publish.
+    #[default]
+    Published,
+    /// Images built from Debian and conda-forge packages.
+    Assembled,
+}
+
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub name: String,
+    /// In the format of `docker save`.
+    pub archive: PathBuf,
+    /// Images that belong inside this one's container runtime.
+    pub preload: Vec<Image>,
+}
+
+#[derive(Clone, Debug)]
+pub struct KindImages {
+    pub node: Image,
+    pub argocd: Image,
+    pub redis: Image,
+    pub registry: Image,
+    pub toolbox: Image,
+    /// Set when the node holds another etcd than the one kubeadm names.
+    pub etcd: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Recipes {
+    layers: BTreeMap<String, layers::Recipe>,
+    images: BTreeMap<String, ImageRecipe>,
+}
+
+#[derive(Deserialize, Serialize, Default)]
+#[serde(default)]
+struct ImageRecipe {
+    layers: Vec<String>,
+    tags: Vec<String>,
+    preload: Vec<String>,
+    config: Map<String, Value>,
+}
+
+static RECIPES: LazyLock<Recipes> = LazyLock::new(|| data::parsed("images/recipes.yaml"));
+
+impl Toolchain {
+    pub async fn kind_images(&self, source: ImageSource, versions: Versions) -> Result<KindImages> {
+        if source == ImageSource::Published {
+            return Ok(KindImages {
+                node: self.pulled(&versions.kubernetes.node_image).await?,
+                argocd: self.pulled(&format!("quay.io/argoproj/argocd:v{}", versions.argocd.version)).await?,
+                redis: self.pulled(&versions.argocd.redis_image).await?,
+                registry: self.pulled("registry:2.8.3").await?,
+                toolbox: self.built_toolbox().await?,
+                etcd: None,
+            });
+        }
+        let assemble = |name| self.assembled(name, versions);
+        let (node, argocd, registry) = tokio::try_join!(assemble("node"), assemble("argocd"), assemble("registry"))?;
+        let etcd = RECIPES.images["control-plane"].tags.iter().find(|tag| tag.contains("/etcd:")).cloned();
+        Ok(KindImages { node, redis: argocd.clone(), argocd, registry, toolbox: assemble("toolbox").await?, etcd })
+    }
+
+    /// Runs `make` unless the archive of `name` is in the cache.
+    async fn cached(&self, name: &str, make: impl AsyncFnOnce(&Path) -> Result<()>) -> Result<Image> {
+        let file = format!("{}.tar", name.replace(['/', ':', '@'], "_"));
+        let archive = self.cache.join("images").join(&file);
+        let _lock = files::lock(self.cache.join("locks").join(&file)).await?;
+        if !archive.exists() {
+            let partial = archive.with_extension("partial");
+            files::write(&partial, "")?;
+            make(&partial).await?;
+            fs::rename(&partial, &archive).at(&archive)?;
+        }
+        Ok(Image { name: name.into(), archive, preload: Vec::new() })
+    }
+
+    async fn pulled(&self, name: &str) -> Result<Image> {
+        self.cached(name, async |archive| {
+            self.announce(&format!("pulling {name}"));
+            let way_out = |error| Error::action(format!("pull {name}"), format!("{error}\nWith no image registry in reach, use --images assembled"));
+            docker::cli().args(["pull", "--quiet", name]).text().await.map_err(way_out)?;
+            docker::cli().args(["save", name, "--output"]).arg(archive).text().await.map(drop)
+        })
+        .await
+    }
+
+    async fn built_toolbox(&self) -> Result<Image> {
+        let recipe = data::text("images/toolbox.Dockerfile");
+        let kubectl = self.prefix("kubectl", Versions::default());
+        let name = format!("syncproof.test/toolbox:{}", digest::short(format!("{recipe}{}", files::name(&kubectl))));
+        self.cached(&name, async |archive| {
+            self.announce("building the toolbox image");
+            let context = tempfile::tempdir().attempt("make a build folder")?;
+            let kubectl = self.program("kubectl", Versions::default()).await?;
+            fs::copy(&kubectl, context.path().join("kubectl")).at(&kubectl)?;
+            files::write(&context.path().join("Dockerfile"), recipe)?;
+            docker::cli().args(["build", "--quiet", "--tag", &name, "--tag", TOOLBOX]).arg(context.path()).text().await?;
+            docker::cli().args(["save", &name, TOOLBOX, "--output"]).arg(archive).text().await.map(drop)
+        })
+        .await
+    }
+
+    fn assembled<'a>(&'a self, role: &'a str, versions: Versions) -> BoxFuture<'a, Result<Image>> {
+        async move {
+            let recipe = &RECIPES.images[role];
+            let preload = futures::future::try_join_all(recipe.preload.iter().map(|role| self.assembled(role, versions))).await?;
+            let mut inputs: Vec<_> = recipe.layers.iter().map(|layer| self.layer_key(&RECIPES.layers[layer], versions)).collect();
+            inputs.extend(preload.iter().map(|image| image.name.clone()));
+            inputs.push(crate::yaml::to_string(recipe));
+            if recipe.tags.iter().any(|tag| tag.starts_with("kubeadm:")) {
+                inputs.push(versions.kubernetes.version.clone());
+            }
+            let name = format!("syncproof.test/{role}:{}", digest::short(inputs.concat()));
+            let make = self.assemble(name.clone(), recipe, versions);
+            let image = self.cached(&name, async move |archive| make.await.and_then(|image| image.write(archive).at(archive))).await?;
+            Ok(Image { preload, ..image })
+        }
+        .boxed()
+    }
+
+    async fn assemble(&self, name: String, recipe: &'static ImageRecipe, versions: Versions) -> Result<Assembly> {
+        let mut assembly = Assembly { tags: vec![name], layers: Vec::new(), config: recipe.config.clone() };
+        for layer in &recipe.layers {
+            assembly.layers.push(self.layer(layer, &RECIPES.layers[layer], versions).await?);
+        }
+        for tag in &recipe.tags {
+            assembly.tags.push(match tag.strip_prefix("kubeadm:") {
+                Some(component) => self.kubeadm_image(component, versions).await?,
+                None => tag.clone(),
+            });
+        }
+        Ok(assembly)
+    }
+
+    async fn kubeadm_image(&self, component: &str, versions: Versions) -> Result<String> {
+        let mut kubeadm = crate::command::command(self.program("kubeadm", versions).await?);
+        let names = kubeadm.args(["config", "images", "list", "--kubernetes-version", &versions.kubernetes.version]).text().await?;
+        let name = names.lines().find(|name| name.contains(&format!("/{component}:")));
+        name.map(str::to_owned).ok_or_else(|| Error::action(format!("name the image of {component}"), "kubeadm does not list it"))
+    }
+}
+
+struct Assembly {
+    tags: Vec<String>,
+    layers: Vec<PathBuf>,
+    config: Map<String, Value>,
+}
+
+impl Assembly {
+    fn write(mut self, target: &Path) -> std::io::Result<()> {
+        let mut archive = tar::Builder::new(fs::File::create(target)?);
+        let (mut names, mut digests) = (Vec::new(), Vec::new());
+        for layer in &self.layers {
+            let sha256 = digest::sha256_of(fs::File::open(layer)?)?;
+            let name = format!("blobs/sha256/{sha256}");
+            archive.sparse(false);
+            archive.append_path_with_name(layer, &name)?;
+            names.push(name);
+            digests.push(format!("sha256:{sha256}"));
+        }
+        self.config.entry("Env").or_insert(json!(["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"]));
+        let rootfs = json!({"type": "layers", "diff_ids": digests});
+        let config = json!({"architecture": "amd64", "os": "linux", "config": self.config, "rootfs": rootfs}).to_string();
+        let config_name = format!("blobs/sha256/{}", digest::sha256(&config));
+        layers::append(&mut archive, &config_name, config.as_bytes())?;
+        let manifest = json!([{"Config": config_name, "RepoTags": self.tags, "Layers": names}]).to_string();
+        layers::append(&mut archive, "manifest.json", manifest.as_bytes())?;
+        archive.finish()
+    }
+}

@@ -1,0 +1,31 @@
+//! Pinned programs and images, fetched on first use and cached per user.
+
+pub mod bundle;
+mod images;
+mod layers;
+mod pins;
+mod programs;
+
+use std::path::PathBuf;
+
+pub use images::{Image, ImageSource, KindImages, TOOLBOX};
+pub use pins::{ArgoRelease, Versions, pins};
+
+/// The per-user cache of programs and images.
+#[derive(Clone)]
+pub struct Toolchain {
+    pub cache: PathBuf,
+    progress: indicatif::MultiProgress,
+}
+
+impl Toolchain {
+    pub fn new(progress: indicatif::MultiProgress) -> Self {
+        let chosen = std::env::var_os("SYNCPROOF_CACHE_DIR").map(PathBuf::from);
+        let cache = chosen.unwrap_or_else(|| dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("syncproof"));
+        Self { cache: std::path::absolute(&cache).unwrap_or(cache), progress }
+    }
+
+    fn announce(&self, message: &str) {
+        self.progress.suspend(|| eprintln!("{message}"));
+    }
+}

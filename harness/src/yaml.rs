@@ -1,0 +1,54 @@
+//! The only module that knows which YAML library is in use.
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::limits;
+
+pub use serde_saphyr::Spanned;
+
+/// Our own formats: `no` and `on` are text, and a repeated key is a mistake.
+fn strict() -> serde_saphyr::Options {
+    let mut budget = serde_saphyr::Budget::default();
+    budget.max_depth = limits::YAML_DEPTH;
+    budget.max_documents = 50_000;
+    budget.max_nodes = 5_000_000;
+    budget.max_events = 10_000_000;
+    let mut options = serde_saphyr::Options::default();
+    options.budget = Some(budget);
+    options.strict_booleans = true;
+    options.with_snippet = false;
+    options
+}
+
+/// Manifests, read as Kubernetes reads them: YAML 1.1 booleans and octals, and the last of two keys wins.
+fn kubernetes() -> serde_saphyr::Options {
+    let mut options = strict();
+    options.strict_booleans = false;
+    options.legacy_octal_numbers = true;
+    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
+    options
+}
+
+fn refusal(origin: &str, error: &serde_saphyr::Error) -> Error {
+    Error::input(format!("{origin}: {}", error.render_with_formatter(&serde_saphyr::UserMessageFormatter)))
+}
+
+pub fn parse<T: DeserializeOwned>(origin: &str, text: &str) -> Result<T> {
+    serde_saphyr::from_str_with_options(text, strict()).map_err(|error| refusal(origin, &error))
+}
+
+pub fn parse_documents<T: DeserializeOwned>(origin: &str, text: &str) -> Result<Vec<T>> {
+    serde_saphyr::from_multiple_with_options(text, strict()).map_err(|error| refusal(origin, &error))
+}
+
+/// Every non-empty document of a manifest file.
+pub fn parse_manifests(origin: &str, text: &str) -> Result<Vec<Value>> {
+    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, kubernetes()).map_err(|error| refusal(origin, &error))?;
+    Ok(documents.into_iter().filter(|document| !document.is_null()).collect())
+}
+
+pub fn to_string(value: &impl Serialize) -> String {
+    serde_saphyr::to_string(value).expect("plain data serialises as YAML")
+}

@@ -1,0 +1,5 @@
+//! One test per scenario of `suites/`.
+
+fn main() -> std::process::ExitCode {
+    syncproof::conformance("suites")
+}
