@@ -25,7 +25,10 @@ impl Authority {
         params.distinguished_name.push(DnType::CommonName, "syncproof");
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-        KeyPair::generate().and_then(|key| CertifiedIssuer::self_signed(params, key)).map(Self).attempt("make a certificate authority")
+        KeyPair::generate()
+            .and_then(|key| CertifiedIssuer::self_signed(params, key))
+            .map(Self)
+            .attempt("make a certificate authority")
     }
 
     pub fn pem(&self) -> String {

@@ -18,7 +18,9 @@ impl Need {
     }
 
     pub fn is_met_by(&self, object: &Object) -> bool {
-        self.entry.as_ref().is_none_or(|entry| ["data", "binaryData", "stringData"].iter().any(|map| !object[map][entry].is_null()))
+        self.entry
+            .as_ref()
+            .is_none_or(|entry| ["data", "binaryData", "stringData"].iter().any(|map| !object[map][entry].is_null()))
     }
 }
 
@@ -68,7 +70,8 @@ pub fn is_finished(pod: &Object) -> bool {
 
 /// Whether a Service's selector picks this workload's pods.
 pub fn is_selected_by(workload: &Object, service: &Object) -> bool {
-    let picks = |template: &Value| service.entries("/spec/selector").all(|(name, value)| template["metadata"]["labels"][name] == *value);
+    let picks =
+        |template: &Value| service.entries("/spec/selector").all(|(name, value)| template["metadata"]["labels"][name] == *value);
     workload.namespace() == service.namespace() && service.has("/spec/selector") && pod_template(workload).is_some_and(picks)
 }
 
@@ -89,13 +92,15 @@ pub fn unmet(pod: &Object, store: &Store) -> Vec<Unmet> {
         let entries = source.list("/items").iter().chain([source]).filter_map(|item| item["key"].as_str());
         let needs = match store.get(&object) {
             None => vec![Need::whole(object)],
-            Some(live) => {
-                entries.map(|entry| Need { object: object.clone(), entry: Some(entry.into()) }).filter(|need| !need.is_met_by(live)).collect()
-            }
+            Some(live) => entries
+                .map(|entry| Need { object: object.clone(), entry: Some(entry.into()) })
+                .filter(|need| !need.is_met_by(live))
+                .collect(),
         };
         found.extend(needs.into_iter().map(|need| Unmet { need, volume: volume.map(Into::into) }));
     };
-    let mounts: Vec<_> = containers(pod).flat_map(|container| container.list("/volumeMounts")).map(|mount| &mount["name"]).collect();
+    let mounts: Vec<_> =
+        containers(pod).flat_map(|container| container.list("/volumeMounts")).map(|mount| &mount["name"]).collect();
     // The kubelet does not set up a volume that no container mounts.
     for volume in pod.list("/spec/volumes").iter().filter(|volume| mounts.contains(&&volume["name"])) {
         for source in volume.list("/projected/sources").iter().chain([volume]) {
@@ -157,7 +162,8 @@ mod tests {
 
     #[test]
     fn a_missing_key_holds_a_pod_whose_secret_exists() {
-        let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "n", "name": "db"}, "data": {"user": ""}});
+        let secret =
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "n", "name": "db"}, "data": {"user": ""}});
         let variable = |key| json!({"valueFrom": {"secretKeyRef": {"name": "db", "key": key}}});
         let pod = pod(json!([]), json!({"env": [variable("user"), variable("password")]}));
         assert_eq!(needs(&pod, &[secret.into()].into_iter().collect()), ["key `password` of Secret/n/db"]);

@@ -45,7 +45,8 @@ pub fn parse_documents<T: DeserializeOwned>(origin: &str, text: &str) -> Result<
 
 /// Every non-empty document of a manifest file.
 pub fn parse_manifests(origin: &str, text: &str) -> Result<Vec<Value>> {
-    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, kubernetes()).map_err(|error| refusal(origin, &error))?;
+    let documents: Vec<Value> =
+        serde_saphyr::from_multiple_with_options(text, kubernetes()).map_err(|error| refusal(origin, &error))?;
     Ok(documents.into_iter().filter(|document| !document.is_null()).collect())
 }
 

@@ -18,8 +18,13 @@ impl<'a> Task<'a> {
     pub fn key(self) -> Key {
         let key = Key::referred_by(self.0);
         // A sync result lists a cluster-wide object under the destination namespace; `resources` does not.
-        let is_cluster_wide = |listed: &Value| listed["name"] == *key.name && listed["kind"] == *key.kind && !listed.has("/namespace");
-        if key.kind.starts_with("ClusterRole") || self.1.resources().iter().any(is_cluster_wide) { Key { namespace: String::new(), ..key } } else { key }
+        let is_cluster_wide =
+            |listed: &Value| listed["name"] == *key.name && listed["kind"] == *key.kind && !listed.has("/namespace");
+        if key.kind.starts_with("ClusterRole") || self.1.resources().iter().any(is_cluster_wide) {
+            Key { namespace: String::new(), ..key }
+        } else {
+            key
+        }
     }
 
     pub fn message(self) -> &'a str {
@@ -48,8 +53,12 @@ impl<'a> Task<'a> {
 fn without_zero_values(value: &Value) -> Value {
     match value {
         Value::Object(fields) => {
-            let is_zero = |value: &Value| value.is_null() || *value == false || *value == "" || value.as_array().is_some_and(Vec::is_empty);
-            let kept = fields.iter().map(|(name, value)| (name.clone(), without_zero_values(value))).filter(|(_, value)| !is_zero(value));
+            let is_zero =
+                |value: &Value| value.is_null() || *value == false || *value == "" || value.as_array().is_some_and(Vec::is_empty);
+            let kept = fields
+                .iter()
+                .map(|(name, value)| (name.clone(), without_zero_values(value)))
+                .filter(|(_, value)| !is_zero(value));
             Some(kept.collect::<serde_json::Map<_, _>>()).filter(|fields| !fields.is_empty()).map_or(Value::Null, Value::Object)
         }
         Value::Array(items) => items.iter().map(without_zero_values).collect(),
@@ -139,7 +148,9 @@ impl<'a> App<'a> {
     /// Whether the status is about the present spec. After a change the old verdict lingers.
     pub fn is_compared(self) -> bool {
         let compared = self.0.at("/status/sync/comparedTo");
-        !compared.is_null() && same_sources(compared, &self.0["spec"]) && compared.text("/destination/namespace") == self.destination_namespace()
+        !compared.is_null()
+            && same_sources(compared, &self.0["spec"])
+            && compared.text("/destination/namespace") == self.destination_namespace()
     }
 
     /// Whether the last operation was for what is now wanted.

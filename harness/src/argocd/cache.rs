@@ -24,7 +24,8 @@ impl ManifestCache {
     pub async fn connect(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, password: &str) -> Result<Self> {
         let login = redis::RedisConnectionInfo::default().set_password(password);
         let config = redis::AsyncConnectionConfig::new().set_response_timeout(Some(crate::wait::PATIENCE));
-        let (connection, driver) = MultiplexedConnection::new_with_config(&login, stream, config).await.attempt("log in to Redis")?;
+        let (connection, driver) =
+            MultiplexedConnection::new_with_config(&login, stream, config).await.attempt("log in to Redis")?;
         tokio::spawn(driver);
         Ok(Self(connection))
     }
@@ -33,14 +34,16 @@ impl ManifestCache {
     pub async fn entries(&mut self, app: App<'_>) -> Result<Vec<Entry>> {
         // Keys are `mfst|tracking|application|revision|namespace|hash|format`.
         let pattern = format!("mfst|*|{}|*|{}|*", app.0.name(), app.destination_namespace());
-        let keys: Vec<String> = redis::cmd("KEYS").arg(pattern).query_async(&mut self.0).await.attempt("list Argo CD's renders")?;
+        let keys: Vec<String> =
+            redis::cmd("KEYS").arg(pattern).query_async(&mut self.0).await.attempt("list Argo CD's renders")?;
         let (revisions, mut entries) = (app.revisions(), Vec::new());
         for key in keys.into_iter().filter(|key| key.split('|').nth(3).is_some_and(|revision| revisions.contains(&revision))) {
             let expires = redis::cmd("PEXPIRETIME").arg(&key).query_async(&mut self.0).await.attempt("date a render")?;
             entries.push(Entry { expires, key });
         }
         entries.sort();
-        let rendering = app.sources().iter().filter(|source| !source.has("/ref") || source.has("/path") || source.has("/chart")).count();
+        let rendering =
+            app.sources().iter().filter(|source| !source.has("/ref") || source.has("/path") || source.has("/chart")).count();
         Ok(entries.split_off(entries.len().saturating_sub(rendering)))
     }
 

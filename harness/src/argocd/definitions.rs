@@ -19,7 +19,9 @@ fn schema(shape: &Value, release: &ArgoRelease) -> Value {
         Value::String(word) if word == "any" => json!({"x-kubernetes-int-or-string": true}),
         Value::String(word) if FIELDS.get(word).is_some() => schema(&FIELDS[word], release),
         Value::Array(item) => json!({"type": "array", "items": schema(&item[0], release)}),
-        Value::Object(map) if map.contains_key("*") => json!({"type": "object", "additionalProperties": schema(&map["*"], release)}),
+        Value::Object(map) if map.contains_key("*") => {
+            json!({"type": "object", "additionalProperties": schema(&map["*"], release)})
+        }
         Value::Object(fields) => {
             let (mut properties, mut required) = (Map::new(), Vec::new());
             for (written, shape) in fields {
@@ -37,9 +39,7 @@ fn schema(shape: &Value, release: &ArgoRelease) -> Value {
 
 /// A definition that accepts any fields, and has a status subresource. The first version is stored.
 pub fn definition(group: &str, versions: &[&str], kind: &str, plural: &str, namespaced: bool) -> Value {
-    let version = |name: &&str| {
-        json!({"name": name, "served": true, "storage": *name == versions[0], "schema": {"openAPIV3Schema": open()}, "subresources": {"status": {}}})
-    };
+    let version = |name: &&str| json!({"name": name, "served": true, "storage": *name == versions[0], "schema": {"openAPIV3Schema": open()}, "subresources": {"status": {}}});
     json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
         "metadata": {"name": format!("{plural}.{group}")},
@@ -83,7 +83,9 @@ mod tests {
         }
         found.extend(schema.texts("/required").map(|name| format!("{path}.{name} is required")));
         schema.entries("/properties").for_each(|(name, field)| paths(field, &format!("{path}.{name}"), found));
-        for (pointer, suffix) in [("/items", "[]"), ("/additionalProperties", "{}")].into_iter().filter(|(pointer, _)| schema.has(pointer)) {
+        for (pointer, suffix) in
+            [("/items", "[]"), ("/additionalProperties", "{}")].into_iter().filter(|(pointer, _)| schema.has(pointer))
+        {
             paths(schema.at(pointer), &format!("{path}{suffix}"), found);
         }
     }

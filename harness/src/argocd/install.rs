@@ -54,13 +54,17 @@ impl Component {
 
 async fn upstream_manifests(place: &str) -> Result<Vec<Object>> {
     let text = match place.contains("://") {
-        true => async { reqwest::get(place).await?.error_for_status()?.text().await }.await.attempt(format!("download {place}"))?,
+        true => {
+            async { reqwest::get(place).await?.error_for_status()?.text().await }.await.attempt(format!("download {place}"))?
+        }
         false => files::read_input(place.as_ref())?,
     };
     let objects: Vec<_> = yaml::parse_manifests(place, &text)?.into_iter().map(Object::from).collect();
     match objects.iter().any(|object| object.name() == "applications.argoproj.io") {
         true => Ok(objects),
-        false => Err(Error::input(format!("{place} does not define Application; name Argo CD's install.yaml or core-install.yaml"))),
+        false => {
+            Err(Error::input(format!("{place} does not define Application; name Argo CD's install.yaml or core-install.yaml")))
+        }
     }
 }
 
@@ -77,7 +81,11 @@ impl Installation {
             definitions = upstream.into_iter().filter(|object| object.kind() == CRD).collect();
         }
         let mut settings: BTreeMap<_, _> = groups.into_values().flatten().collect();
-        let gate = scenario.mode.gate.iter().map(|gate| ("resource.customizations.health.argoproj.io_Application".into(), gate.script.clone()));
+        let gate = scenario
+            .mode
+            .gate
+            .iter()
+            .map(|gate| ("resource.customizations.health.argoproj.io_Application".into(), gate.script.clone()));
         settings.extend(gate.chain(scenario.mode.argocd_cm.clone()));
         let (namespace, account) = (scenario.argocd_namespace().to_owned(), scenario.controller_account());
         let pairs = scenario.options.controller_env.iter().filter_map(|pair| pair.split_once('='));
@@ -132,7 +140,8 @@ impl Installation {
 
     /// What the operator creates in a namespace that Argo CD manages.
     pub fn namespace_grants(&self, namespace: &str) -> Vec<Value> {
-        let bind = |role: &String| self.binding(namespace, &format!("{}-{role}", self.account), &self.account, "ClusterRole", role);
+        let bind =
+            |role: &String| self.binding(namespace, &format!("{}-{role}", self.account), &self.account, "ClusterRole", role);
         let mut grants = self.role(namespace, &self.account, &self.account, &self.rights.namespace_rules);
         grants.extend(self.rights.namespace_roles.iter().map(bind));
         grants
@@ -166,9 +175,13 @@ impl Installation {
         let (host, port) = wiring.repo_server.split_once(':').unwrap_or_default();
         let (redis, server, namespace) = (&wiring.redis, &wiring.repo_server, &self.namespace);
         let line = match component {
-            Component::RepoServer => format!("--address={host}|--port={port}|--metrics-address=127.0.0.1|--metrics-port=0|--redis={redis}|--disable-tls"),
+            Component::RepoServer => format!(
+                "--address={host}|--port={port}|--metrics-address=127.0.0.1|--metrics-port=0|--redis={redis}|--disable-tls"
+            ),
             Component::Controller => {
-                format!("--namespace={namespace}|--redis={redis}|--repo-server={server}|--repo-server-plaintext|--metrics-port=0|--persist-resource-health")
+                format!(
+                    "--namespace={namespace}|--redis={redis}|--repo-server={server}|--repo-server-plaintext|--metrics-port=0|--persist-resource-health"
+                )
             }
             Component::ApplicationSets => format!(
                 "--namespace={namespace}|--argocd-repo-server={server}|--repo-server-plaintext|--metrics-addr=0|--probe-addr=0|--webhook-addr=127.0.0.1:0"
@@ -187,9 +200,12 @@ impl Installation {
             ("TMPDIR", scratch.clone()),
         ];
         if component == Component::RepoServer {
-            variables.extend(["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, wiring.proxy_url.clone())));
+            variables
+                .extend(["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, wiring.proxy_url.clone())));
             variables.extend(["SSL_CERT_FILE", "GIT_SSL_CAINFO"].map(|name| (name, wiring.authority_file.clone())));
-            variables.extend(["ARGOCD_TLS_DATA_PATH", "ARGOCD_SSH_DATA_PATH", "ARGOCD_PLUGINSOCKFILEPATH"].map(|name| (name, scratch.clone())));
+            variables.extend(
+                ["ARGOCD_TLS_DATA_PATH", "ARGOCD_SSH_DATA_PATH", "ARGOCD_PLUGINSOCKFILEPATH"].map(|name| (name, scratch.clone())),
+            );
             variables.push(("ARGOCD_ASK_PASS_SOCK", format!("{scratch}/ask-pass.sock")));
         }
         let chosen = self.controller_env.iter().filter(|_| component == Component::Controller).cloned();

@@ -65,7 +65,9 @@ mod tests {
 
     #[test]
     fn annotations_place_an_object_as_argo_cd_does() {
-        let place = |annotations| position(&json!({"metadata": {"annotations": annotations}}).into()).map(|place| (place.phase, place.wave));
+        let place = |annotations| {
+            position(&json!({"metadata": {"annotations": annotations}}).into()).map(|place| (place.phase, place.wave))
+        };
         assert_eq!(place(json!({WAVE: "soon", "helm.sh/hook-weight": "-3"})), Some((Phase::Sync, -3)));
         assert_eq!(place(json!({HELM_HOOK: "post-install, pre-upgrade"})), Some((Phase::PreSync, 0)));
         assert_eq!(place(json!({HELM_HOOK: "pre-install", HOOK: "PostSync", WAVE: "2"})), Some((Phase::PostSync, 2)));

@@ -20,18 +20,30 @@ async fn program(name: &str, argument: &str, package: &str) -> Check {
 }
 
 fn disk(folder: &Path, needed: u64) -> Check {
-    let free = folder.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok()).map_or(0, |found| found.f_bavail * found.f_frsize / GIB);
+    let free = folder
+        .ancestors()
+        .find_map(|folder| rustix::fs::statvfs(folder).ok())
+        .map_or(0, |found| found.f_bavail * found.f_frsize / GIB);
     match free >= needed {
         true => Ok(format!("{free} GiB are free for {}", folder.display())),
-        false => Err(format!("{} has {free} GiB free and needs {needed}; free some, or set SYNCPROOF_CACHE_DIR or TMPDIR", folder.display())),
+        false => Err(format!(
+            "{} has {free} GiB free and needs {needed}; free some, or set SYNCPROOF_CACHE_DIR or TMPDIR",
+            folder.display()
+        )),
     }
 }
 
 fn inotify(name: &str, needed: u64) -> Check {
-    let limit: u64 = std::fs::read_to_string(format!("/proc/sys/fs/inotify/{name}")).ok().and_then(|text| text.trim().parse().ok()).unwrap_or(0);
+    let limit: u64 = std::fs::read_to_string(format!("/proc/sys/fs/inotify/{name}"))
+        .ok()
+        .and_then(|text| text.trim().parse().ok())
+        .unwrap_or(0);
     match limit >= needed {
         true => Ok(format!("fs.inotify.{name} is {limit}")),
-        false => Err(format!("fs.inotify.{name} is {limit}, too few for {} cluster(s); run: sysctl fs.inotify.{name}={needed}", default_jobs(Provider::Kind))),
+        false => Err(format!(
+            "fs.inotify.{name} is {limit}, too few for {} cluster(s); run: sysctl fs.inotify.{name}={needed}",
+            default_jobs(Provider::Kind)
+        )),
     }
 }
 
@@ -57,7 +69,11 @@ pub async fn run() -> Result<u8> {
         false => Err("programs are pinned for x86-64 Linux only".into()),
     };
     let shared = [platform, program("git", "--version", "git").await, disk(&std::env::temp_dir(), 1)];
-    let local = vec![program("setsid", "--version", "util-linux").await, program("tail", "--version", "coreutils").await, disk(&cache, 2)];
+    let local = vec![
+        program("setsid", "--version", "util-linux").await,
+        program("tail", "--version", "coreutils").await,
+        disk(&cache, 2),
+    ];
     let clusters = default_jobs(Provider::Kind) as u64;
     let mut kind = engine().await;
     kind.extend([inotify("max_user_instances", 64 * clusters), inotify("max_user_watches", 8192 * clusters), disk(&cache, 8)]);
@@ -65,7 +81,11 @@ pub async fn run() -> Result<u8> {
     for (provider, own) in [(Provider::Local, local), (Provider::Kind, kind)] {
         let is_ready = shared.iter().chain(&own).all(Check::is_ok);
         usable |= is_ready;
-        text += &if is_ready { format!("{provider}: ready, {} scenario(s) at a time\n", default_jobs(provider)) } else { format!("{provider}: not ready\n") };
+        text += &if is_ready {
+            format!("{provider}: ready, {} scenario(s) at a time\n", default_jobs(provider))
+        } else {
+            format!("{provider}: not ready\n")
+        };
         text.extend(shared.iter().chain(&own).map(|check| match check {
             Ok(found) => format!("  ok       {found}\n"),
             Err(wrong) => format!("  missing  {wrong}\n"),

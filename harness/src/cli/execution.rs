@@ -83,14 +83,19 @@ impl Choice {
 
     pub fn filtered(&self, mut scenarios: Vec<Scenario>) -> Result<Vec<Scenario>> {
         // A whole name means that scenario, even if it is part of another's.
-        let exact: BTreeSet<_> = self.filter.iter().filter(|text| scenarios.iter().any(|scenario| scenario.name == **text)).collect();
+        let exact: BTreeSet<_> =
+            self.filter.iter().filter(|text| scenarios.iter().any(|scenario| scenario.name == **text)).collect();
         let fits = |name: &str, text: &String| if exact.contains(text) { name == text } else { name.contains(text) };
         match self.filter.iter().find(|text| !scenarios.iter().any(|scenario| fits(&scenario.name, text))) {
             Some(idle) => return Err(Error::input(format!("no scenario's name contains `{idle}`; `syncproof list` shows them"))),
-            None => scenarios.retain(|scenario| self.filter.is_empty() || self.filter.iter().any(|text| fits(&scenario.name, text))),
+            None => {
+                scenarios.retain(|scenario| self.filter.is_empty() || self.filter.iter().any(|text| fits(&scenario.name, text)))
+            }
         }
         match self.shard() {
-            Some(Shard { index, count }) if index >= count => return Err(Error::input(format!("--shard-index counts from 0, so it must be below {count}"))),
+            Some(Shard { index, count }) if index >= count => {
+                return Err(Error::input(format!("--shard-index counts from 0, so it must be below {count}")));
+            }
             Some(Shard { index, count }) => scenarios.retain(|scenario| shard_of(&scenario.name, count) == index),
             None => {}
         }
@@ -118,7 +123,9 @@ impl Settings {
             return Err(Error::input(format!("--repeat gives more than the limit of {} scenarios", limits::SCENARIOS)));
         }
         if self.repeat > 1 {
-            let rounds = (1..=self.repeat).flat_map(|round| scenarios.iter().map(move |plain| Scenario { name: format!("{}#{round}", plain.name), ..plain.clone() }));
+            let rounds = (1..=self.repeat).flat_map(|round| {
+                scenarios.iter().map(move |plain| Scenario { name: format!("{}#{round}", plain.name), ..plain.clone() })
+            });
             scenarios = rounds.collect();
         }
         let mut report = match &self.out {
@@ -182,7 +189,8 @@ impl Execution {
             provider,
         };
         for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-            let (mut signals, interrupted) = (runtime.block_on(async { signal(kind) }).attempt("handle signals")?, runner.interrupted.clone());
+            let (mut signals, interrupted) =
+                (runtime.block_on(async { signal(kind) }).attempt("handle signals")?, runner.interrupted.clone());
             runtime.spawn(async move { signals.recv().await.map(|()| interrupted.cancel()) });
         }
         runtime.block_on(sweep(engine.as_ref(), false))?;
@@ -195,7 +203,10 @@ impl Execution {
             self.runtime.block_on(self.runner.run(scenario, &|doing| line.update(doing)))
         };
         std::thread::scope(|threads| {
-            let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(threads, work).expect("the system starts a thread");
+            let thread = std::thread::Builder::new()
+                .stack_size(STACK_BYTES)
+                .spawn_scoped(threads, work)
+                .expect("the system starts a thread");
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
@@ -207,8 +218,10 @@ impl Execution {
 
 /// This very command, narrowed to one scenario.
 fn rerun_command(scenario: &str) -> String {
-    let (with_value, alone) = (["--filter", "--shard-index", "--shard-count", "--repeat", "--out"], ["--rerun-failed", "--fail-fast"]);
-    let (mut words, mut given) = (vec!["syncproof".to_owned()], std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
+    let (with_value, alone) =
+        (["--filter", "--shard-index", "--shard-count", "--repeat", "--out"], ["--rerun-failed", "--fail-fast"]);
+    let (mut words, mut given) =
+        (vec!["syncproof".to_owned()], std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
     while let Some(word) = given.next() {
         if with_value.contains(&word.as_str()) {
             given.next();
@@ -237,12 +250,15 @@ pub fn run(mut plan: Plan, choice: &Choice, settings: &Settings, is_check: bool)
     let lock = || shared.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
     let next = || {
         let (queue, report) = &mut *lock();
-        queue.next().filter(|_| !(execution.runner.interrupted.is_cancelled() || settings.fail_fast && report.unexpected().next().is_some()))
+        queue.next().filter(|_| {
+            !(execution.runner.interrupted.is_cancelled() || settings.fail_fast && report.unexpected().next().is_some())
+        })
     };
     let work = || {
         while let Some(scenario) = next() {
             let outcome = execution.run(scenario, is_check);
-            let details = if outcome.as_expected && (is_check || settings.keep) { terminal::details(&outcome) } else { String::new() };
+            let details =
+                if outcome.as_expected && (is_check || settings.keep) { terminal::details(&outcome) } else { String::new() };
             execution.live.print(&(terminal::headline(&outcome) + &details));
             lock().1.add(outcome);
         }
@@ -250,7 +266,11 @@ pub fn run(mut plan: Plan, choice: &Choice, settings: &Settings, is_check: bool)
     std::thread::scope(|threads| (0..execution.runner.jobs.min(scenarios.len())).for_each(|_| drop(threads.spawn(work))));
     let cleaned = execution.clean_up();
     let report = &lock().1;
-    let coverage = if is_check && report.scenarios.iter().any(|outcome| outcome.verdict == Verdict::Pass) { modes_not_run(report) } else { String::new() };
+    let coverage = if is_check && report.scenarios.iter().any(|outcome| outcome.verdict == Verdict::Pass) {
+        modes_not_run(report)
+    } else {
+        String::new()
+    };
     execution.live.print(&(coverage + &terminal::summary(report)));
     settings.out.iter().try_for_each(|out| report.write(out))?;
     settings.start_baseline(report).and(github::publish(report)).and(cleaned)?;

@@ -54,9 +54,16 @@ impl Wanted {
     /// Fetches it all, and returns its places in the cache.
     async fn gather(&self, toolchain: &Toolchain) -> Result<Vec<PathBuf>> {
         let defaults = Versions::default();
-        let or_default = |chosen: &[String], default: &String| if chosen.is_empty() { vec![default.clone()] } else { chosen.to_vec() };
-        let argocd = or_default(&self.argocd, &defaults.argocd.version).iter().map(|version| pins().argocd(version)).collect::<Result<Vec<_>>>()?;
-        let kubernetes = or_default(&self.kubernetes, &defaults.kubernetes.version).iter().map(|version| pins().kubernetes(version)).collect::<Result<Vec<_>>>()?;
+        let or_default =
+            |chosen: &[String], default: &String| if chosen.is_empty() { vec![default.clone()] } else { chosen.to_vec() };
+        let argocd = or_default(&self.argocd, &defaults.argocd.version)
+            .iter()
+            .map(|version| pins().argocd(version))
+            .collect::<Result<Vec<_>>>()?;
+        let kubernetes = or_default(&self.kubernetes, &defaults.kubernetes.version)
+            .iter()
+            .map(|version| pins().kubernetes(version))
+            .collect::<Result<Vec<_>>>()?;
         let mut places = BTreeSet::new();
         for versions in argocd.iter().flat_map(|argocd| kubernetes.iter().map(|kubernetes| Versions { argocd, kubernetes })) {
             let local = LOCAL_PROGRAMS.iter().filter(|_| self.provider != Some(Provider::Kind));
@@ -65,7 +72,9 @@ impl Wanted {
             places.extend(programs.iter().filter_map(|program| program.ancestors().nth(2)).map(PathBuf::from));
             if self.provider != Some(Provider::Local) {
                 let images = toolchain.kind_images(self.images, versions).await?;
-                let all = [&images.node, &images.argocd, &images.redis, &images.registry, &images.toolbox].into_iter().chain(&images.node.preload);
+                let all = [&images.node, &images.argocd, &images.redis, &images.registry, &images.toolbox]
+                    .into_iter()
+                    .chain(&images.node.preload);
                 places.extend(all.map(|image| image.archive.clone()));
             }
         }
@@ -76,12 +85,18 @@ impl Wanted {
 pub async fn run(command: Command) -> Result<u8> {
     let toolchain = Toolchain::new(Default::default());
     let text = match command {
-        Command::Build(wanted) => format!("{} programs and images are in {}\n", wanted.gather(&toolchain).await?.len(), toolchain.cache.display()),
+        Command::Build(wanted) => {
+            format!("{} programs and images are in {}\n", wanted.gather(&toolchain).await?.len(), toolchain.cache.display())
+        }
         Command::Export { bundle, wanted } => {
             let places = wanted.gather(&toolchain).await?;
-            toolchain.export(&places, &bundle).map(|()| format!("wrote {} programs and images to {}\n", places.len(), bundle.display()))?
+            toolchain
+                .export(&places, &bundle)
+                .map(|()| format!("wrote {} programs and images to {}\n", places.len(), bundle.display()))?
         }
-        Command::Import { bundle } => format!("imported {} programs and images into {}\n", toolchain.import(&bundle)?, toolchain.cache.display()),
+        Command::Import { bundle } => {
+            format!("imported {} programs and images into {}\n", toolchain.import(&bundle)?, toolchain.cache.display())
+        }
         Command::List { subject, options } => {
             let entry = suite::Entry { options: Options { subject: Some(subject), ..Options::default() }, suite: None };
             let mut lines = BTreeSet::new();
@@ -102,7 +117,11 @@ async fn additions(toolchain: &Toolchain, scenario: &Scenario) -> Result<BTreeSe
     let options = &scenario.options;
     let mut needs = Inventory::of(toolchain, scenario, &scenario.subject, &options.values, &options.set).await?;
     if let Some(previous) = &scenario.previous {
-        let (values, set) = if options.upgrade_from_values.is_empty() { (&options.values, &options.set[..]) } else { (&options.upgrade_from_values, &[][..]) };
+        let (values, set) = if options.upgrade_from_values.is_empty() {
+            (&options.values, &options.set[..])
+        } else {
+            (&options.upgrade_from_values, &[][..])
+        };
         needs = &needs - &Inventory::of(toolchain, scenario, previous, values, set).await?;
     }
     Ok(needs)
@@ -116,17 +135,37 @@ struct Inventory {
 }
 
 impl Inventory {
-    async fn of(toolchain: &Toolchain, scenario: &Scenario, subject: &Subject, values: &[PathBuf], set: &[String]) -> Result<BTreeSet<String>> {
-        let helm = Helm { program: toolchain.program("helm", scenario.versions).await?, kubernetes: scenario.versions.kubernetes.version.clone() };
+    async fn of(
+        toolchain: &Toolchain,
+        scenario: &Scenario,
+        subject: &Subject,
+        values: &[PathBuf],
+        set: &[String],
+    ) -> Result<BTreeSet<String>> {
+        let helm = Helm {
+            program: toolchain.program("helm", scenario.versions).await?,
+            kubernetes: scenario.versions.kubernetes.version.clone(),
+        };
         let prepared = Prepared::download(subject, &helm).await?;
         let root = git::top_level(&prepared.folder).unwrap_or(prepared.folder.clone());
         let path = Path::new(".").join(prepared.folder.strip_prefix(&root).unwrap_or(Path::new(""))).display().to_string();
         let placeholders = Placeholders { path, ..Placeholders::stand_ins() };
-        let aliases = scenario.options.repo_aliases.iter().filter_map(|alias| sources::parse_alias(alias).ok()).map(|(url, path)| (url.to_owned(), path));
+        let aliases = scenario
+            .options
+            .repo_aliases
+            .iter()
+            .filter_map(|alias| sources::parse_alias(alias).ok())
+            .map(|(url, path)| (url.to_owned(), path));
         let own = git::remotes(&root).into_iter().chain([sources::REPO_URL.into()]).map(|url| (url, root.clone()));
         let folders: Vec<_> = aliases.chain(own).collect();
-        let folder_of = |url: &str| folders.iter().find(|(known, _)| location(known) == location(url)).map(|(_, folder)| folder.clone());
-        let renderer = preview::Renderer { helm: &helm, kustomize: toolchain.program("kustomize", scenario.versions).await?, folder_of: &folder_of, online: true };
+        let folder_of =
+            |url: &str| folders.iter().find(|(known, _)| location(known) == location(url)).map(|(_, folder)| folder.clone());
+        let renderer = preview::Renderer {
+            helm: &helm,
+            kustomize: toolchain.program("kustomize", scenario.versions).await?,
+            folder_of: &folder_of,
+            online: true,
+        };
         let mut inventory = Self::default();
         let rendered = match subject {
             Subject::Manifest(file) | Subject::Application(file) => renderer.plain(file).await?,
@@ -134,7 +173,12 @@ impl Inventory {
             _ => {
                 let scratch = tempfile::tempdir().attempt("make a temporary folder")?;
                 let set = set.iter().map(|pair| placeholders.fill(pair)).collect();
-                let mut release = Release { name: scenario.release.clone(), namespace: scenario.namespace.clone(), value_files: Vec::new(), set };
+                let mut release = Release {
+                    name: scenario.release.clone(),
+                    namespace: scenario.namespace.clone(),
+                    value_files: Vec::new(),
+                    set,
+                };
                 for (index, file) in values.iter().enumerate() {
                     release.value_files.push(scratch.path().join(format!("{index}.yaml")));
                     files::write(&release.value_files[index], placeholders.fill(&files::read_input(file)?))?;
@@ -162,9 +206,17 @@ impl Inventory {
         if let Subject::Remote { repository, .. } = subject {
             self.lines.insert(format!("chart {repository}/{}@{}", chart.name, chart.version));
         }
-        let vendored: Vec<_> = files::list(&folder.join("charts")).unwrap_or_default().iter().map(|entry| files::name(entry)).collect();
-        for dependency in chart.dependencies.iter().flatten().filter(|dependency| !vendored.iter().any(|entry| entry.starts_with(&dependency.name))) {
-            if let Some(repository) = dependency.repository.as_ref().filter(|url| url.contains("://") && !url.starts_with("file:")) {
+        let vendored: Vec<_> =
+            files::list(&folder.join("charts")).unwrap_or_default().iter().map(|entry| files::name(entry)).collect();
+        for dependency in chart
+            .dependencies
+            .iter()
+            .flatten()
+            .filter(|dependency| !vendored.iter().any(|entry| entry.starts_with(&dependency.name)))
+        {
+            if let Some(repository) =
+                dependency.repository.as_ref().filter(|url| url.contains("://") && !url.starts_with("file:"))
+            {
                 let version = dependency.version.as_deref().unwrap_or("*");
                 self.lines.insert(format!("chart {}/{}@{version}", repository.trim_end_matches('/'), dependency.name));
             }
@@ -181,7 +233,9 @@ impl Inventory {
                     let repository = if url.contains("://") { url.into() } else { format!("oci://{url}") };
                     Subject::Remote { repository, chart: chart.into(), version: source.text("/targetRevision").into() }
                 }
-                Some(root) if source.has("/path") => Subject::Folder { path: root.join(source.text("/path")), layout: crate::scenario::Layout::Manifests },
+                Some(root) if source.has("/path") => {
+                    Subject::Folder { path: root.join(source.text("/path")), layout: crate::scenario::Layout::Manifests }
+                }
                 Some(_) => continue,
                 None => {
                     self.lines.insert(format!("git {url} # its images are listed only with --repo-alias"));
@@ -189,7 +243,19 @@ impl Inventory {
                 }
             };
             let folder = match local.filter(|_| !chart.is_empty()) {
-                Some(alias) => Prepared::download(&Subject::parse(&[alias.join(chart), alias].iter().find(|path| path.exists()).map(|path| path.display().to_string()).unwrap_or_default())?, renderer.helm).await?,
+                Some(alias) => {
+                    Prepared::download(
+                        &Subject::parse(
+                            &[alias.join(chart), alias]
+                                .iter()
+                                .find(|path| path.exists())
+                                .map(|path| path.display().to_string())
+                                .unwrap_or_default(),
+                        )?,
+                        renderer.helm,
+                    )
+                    .await?
+                }
                 None => Prepared::download(&subject, renderer.helm).await?,
             };
             if folder.folder.join("Chart.yaml").is_file() {

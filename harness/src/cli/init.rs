@@ -22,7 +22,10 @@ pub struct Arguments {
 
 /// Its templates are searched, not rendered: the values that switch children on may not be the defaults.
 fn is_app_of_apps(chart: &Path) -> bool {
-    let declares_child = |text: String| text.contains("argoproj.io/") && text.lines().any(|line| line.trim().replace(['"', '\''], "").starts_with("kind: Application"));
+    let declares_child = |text: String| {
+        text.contains("argoproj.io/")
+            && text.lines().any(|line| line.trim().replace(['"', '\''], "").starts_with("kind: Application"))
+    };
     let templates = ignore::WalkBuilder::new(chart.join("templates")).standard_filters(false).build().flatten();
     templates.filter_map(|entry| files::read_input(entry.path()).ok()).any(declares_child)
 }
@@ -47,7 +50,11 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let suite = json!({"version": 1, "scenarios": charts.iter().map(|chart| entry(chart)).collect::<Vec<_>>()});
     files::write(SUITE.as_ref(), format!("# yaml-language-server: $schema=suite.schema.json\n{}", yaml::to_string(&suite)))?;
     files::write(SCHEMA.as_ref(), super::suite_schema())?;
-    files::write(WORKFLOW.as_ref(), include_str!("../../templates/workflow.yaml").replace("@version@", env!("CARGO_PKG_VERSION")))?;
+    files::write(
+        WORKFLOW.as_ref(),
+        include_str!("../../templates/workflow.yaml").replace("@version@", env!("CARGO_PKG_VERSION")),
+    )?;
     let hint = if sources::git::top_level(".".as_ref()).is_some() { "" } else { " (this is not a Git repository yet)" };
-    super::print(&format!("wrote {SUITE} for {} chart(s), {SCHEMA} and {WORKFLOW}{hint}\nnext: syncproof run\n", charts.len())).map(|()| 0)
+    super::print(&format!("wrote {SUITE} for {} chart(s), {SCHEMA} and {WORKFLOW}{hint}\nnext: syncproof run\n", charts.len()))
+        .map(|()| 0)
 }

@@ -47,9 +47,14 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         Format::Text => scenarios.iter().map(|scenario| report::inert(&scenario.name) + "\n").collect(),
         Format::Json => format!("{:#}\n", Value::from(described)),
         Format::GithubMatrix => {
-            let shards = arguments.choice.shard_count.map(|count| (0..count).map(|index| json!({"shardIndex": index, "shardCount": count})).collect());
+            let shards = arguments
+                .choice
+                .shard_count
+                .map(|count| (0..count).map(|index| json!({"shardIndex": index, "shardCount": count})).collect());
             match shards.unwrap_or(described) {
-                jobs if jobs.len() > MATRIX_JOBS => return Err(Error::input(format!("a matrix holds {MATRIX_JOBS} jobs at most; use --shard-count"))),
+                jobs if jobs.len() > MATRIX_JOBS => {
+                    return Err(Error::input(format!("a matrix holds {MATRIX_JOBS} jobs at most; use --shard-count")));
+                }
                 jobs => format!("{}\n", json!({"include": jobs})),
             }
         }

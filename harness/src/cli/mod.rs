@@ -20,7 +20,11 @@ use execution::{Choice, Settings};
 
 /// Proves that a chart converges under a real Argo CD, and names the cause when it does not.
 #[derive(Parser)]
-#[command(name = "syncproof", version, after_help = "Exit codes: 0 all as expected, 1 a subject failed, 2 bad usage or input, 3 no verdict.")]
+#[command(
+    name = "syncproof",
+    version,
+    after_help = "Exit codes: 0 all as expected, 1 a subject failed, 2 bad usage or input, 3 no verdict."
+)]
 enum Command {
     /// Test charts, manifests or Applications
     Check {
@@ -125,7 +129,9 @@ pub fn run() -> Result<u8> {
             remark(&remarks);
             execution::run(suite::expand(&entries, &options)?, &choice, &settings, true)
         }
-        Command::Run { suites, choice, settings, options } => execution::run(suite::expand(&suite::load(&suites)?, &options)?, &choice, &settings, false),
+        Command::Run { suites, choice, settings, options } => {
+            execution::run(suite::expand(&suite::load(&suites)?, &options)?, &choice, &settings, false)
+        }
         Command::List(arguments) => list::run(&arguments),
         Command::Report { folders, format, out } => {
             let merged = report::rejudge::merge(&folders)?;
@@ -143,7 +149,9 @@ pub fn run() -> Result<u8> {
             print(if lines.is_empty() { "nothing to remove\n" } else { &lines }).map(|()| 0)
         }
         Command::Schema { of: Document::Suite } => print(&suite_schema()).map(|()| 0),
-        Command::Schema { of: Document::Report } => print(&format!("{:#}\n", schemars::schema_for!(Report).as_value())).map(|()| 0),
+        Command::Schema { of: Document::Report } => {
+            print(&format!("{:#}\n", schemars::schema_for!(Report).as_value())).map(|()| 0)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "syncproof", &mut script);

@@ -37,13 +37,21 @@ impl Shared {
     }
 
     fn test(&self, index: usize) -> Result<Completion, Failed> {
-        let execution = self.execution.get_or_init(|| Execution::start(&self.settings, &self.scenarios).map_err(|error| error.to_string())).as_ref()?;
+        let execution = self
+            .execution
+            .get_or_init(|| Execution::start(&self.settings, &self.scenarios).map_err(|error| error.to_string()))
+            .as_ref()?;
         if execution.runner.interrupted.is_cancelled() || self.settings.fail_fast && self.report().unexpected().next().is_some() {
             self.report().not_run.push(self.scenarios[index].name.clone());
             return Ok(Completion::ignored_with("the run was ended early"));
         }
         let outcome = execution.run(&self.scenarios[index], false);
-        let account = terminal::plain(&format!("{}{}  rerun: {}", terminal::headline(&outcome), terminal::details(&outcome), outcome.rerun));
+        let account = terminal::plain(&format!(
+            "{}{}  rerun: {}",
+            terminal::headline(&outcome),
+            terminal::details(&outcome),
+            outcome.rerun
+        ));
         let as_expected = outcome.as_expected;
         if as_expected && execution.runner.keep {
             eprintln!("{account}");
@@ -60,8 +68,9 @@ fn default_out() -> Option<PathBuf> {
 
 pub fn run(suites: &Path) -> Result<u8> {
     let arguments = Arguments::from_args();
-    let Environment { options, choice, mut settings } =
-        Environment::try_parse_from(["conformance"]).map_err(|error| Error::input(format!("in a SYNCPROOF_* variable: {}", error.to_string().lines().next().unwrap_or_default())))?;
+    let Environment { options, choice, mut settings } = Environment::try_parse_from(["conformance"]).map_err(|error| {
+        Error::input(format!("in a SYNCPROOF_* variable: {}", error.to_string().lines().next().unwrap_or_default()))
+    })?;
     settings.out = settings.out.or_else(default_out);
     let plan = suite::expand(&suite::load(&[suites.into()])?, &options)?;
     super::remark(&plan.remarks);

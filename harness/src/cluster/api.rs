@@ -63,7 +63,9 @@ pub struct Refusal {
 impl Api {
     pub async fn connect(kubeconfig: &Path) -> Result<Self> {
         let file = Kubeconfig::read_from(kubeconfig).attempt("read the cluster's kubeconfig")?;
-        let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.attempt("use the cluster's kubeconfig")?;
+        let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default())
+            .await
+            .attempt("use the cluster's kubeconfig")?;
         // The cluster is on loopback, whatever HTTPS_PROXY says; and callers decide what to retry.
         (config.proxy_url, config.default_retry) = (None, false);
         Ok(Self { client: config.clone().try_into().attempt("make a Kubernetes client")?, config, resources: Arc::default() })
@@ -73,11 +75,18 @@ impl Api {
         let request = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}});
         let answer = self.post(&format!("{}/token", self.path_of(account).await?), &request).await?;
         let mut config = self.config.clone();
-        config.auth_info = serde_json::from_value(json!({"token": answer.text("/status/token")})).attempt("use an account's token")?;
+        config.auth_info =
+            serde_json::from_value(json!({"token": answer.text("/status/token")})).attempt("use an account's token")?;
         Ok(Self { client: config.try_into().attempt("make a Kubernetes client")?, ..self.clone() })
     }
 
-    async fn exchange(&self, method: Method, path: &str, header: (&str, &str), body: Option<&Value>) -> Result<Result<String, Refusal>> {
+    async fn exchange(
+        &self,
+        method: Method,
+        path: &str,
+        header: (&str, &str),
+        body: Option<&Value>,
+    ) -> Result<Result<String, Refusal>> {
         let action = format!("{method} {path}");
         let request = Request::builder().method(method).uri(path).header(header.0, header.1);
         let request = request.body(body.map(Value::to_string).unwrap_or_default().into_bytes()).attempt(&action)?;
@@ -92,7 +101,13 @@ impl Api {
     }
 
     /// The outer error is the connection's; the inner one is the server's answer.
-    pub async fn send(&self, method: Method, path: &str, media_type: &str, body: Option<&Value>) -> Result<Result<Object, Refusal>> {
+    pub async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        media_type: &str,
+        body: Option<&Value>,
+    ) -> Result<Result<Object, Refusal>> {
         match self.exchange(method, path, ("content-type", media_type), body).await? {
             Ok(text) => Ok(Ok(serde_json::from_str(&text).attempt(format!("parse the answer for {path}"))?)),
             Err(refusal) => Ok(Err(refusal)),
@@ -100,7 +115,9 @@ impl Api {
     }
 
     pub async fn text(&self, path: &str) -> Result<String> {
-        self.exchange(Method::GET, path, ("accept", "*/*"), None).await?.map_err(|refusal| Error::action(format!("read {path}"), refusal.message))
+        self.exchange(Method::GET, path, ("accept", "*/*"), None)
+            .await?
+            .map_err(|refusal| Error::action(format!("read {path}"), refusal.message))
     }
 
     pub async fn try_get(&self, path: &str) -> Result<Result<Object, Refusal>> {
@@ -123,7 +140,8 @@ impl Api {
     }
 
     pub async fn try_apply(&self, object: &Object) -> Result<Result<Object, Refusal>> {
-        let path = format!("{}/{}?{MANAGER}&force=true", self.resource_for(object).await?.path(object.namespace()), object.name());
+        let path =
+            format!("{}/{}?{MANAGER}&force=true", self.resource_for(object).await?.path(object.namespace()), object.name());
         self.send(Method::PATCH, &path, "application/apply-patch+yaml", Some(object)).await
     }
 
@@ -176,7 +194,8 @@ impl Api {
         if self.known(group, kind).is_none() {
             self.discover().await?;
         }
-        self.known(group, kind).ok_or_else(|| Error::action(format!("find the kind {kind}.{group}"), "the cluster does not serve it"))
+        self.known(group, kind)
+            .ok_or_else(|| Error::action(format!("find the kind {kind}.{group}"), "the cluster does not serve it"))
     }
 
     pub fn known(&self, group: &str, kind: &str) -> Option<Resource> {
@@ -184,7 +203,12 @@ impl Api {
     }
 
     pub fn kind_of(&self, group: &str, plural: &str) -> Option<String> {
-        self.resources.read().ok()?.values().find(|known| known.plural == plural && known.group() == group).map(|known| known.kind.clone())
+        self.resources
+            .read()
+            .ok()?
+            .values()
+            .find(|known| known.plural == plural && known.group() == group)
+            .map(|known| known.kind.clone())
     }
 
     pub fn learn(&self, resource: Resource) {
@@ -199,8 +223,11 @@ impl Api {
         for root in ["/api", "/apis"] {
             let text = accepted("discover", &root, self.exchange(Method::GET, root, ("accept", DISCOVERY), None).await?)?;
             let listing: Value = serde_json::from_str(&text).attempt("parse the API's discovery document")?;
-            for (group, version) in listing.list("/items").iter().flat_map(|group| group.list("/versions").iter().map(move |v| (group, v))) {
-                let api_version = format!("{}/{}", group.text("/metadata/name"), version.text("/version")).trim_start_matches('/').to_owned();
+            for (group, version) in
+                listing.list("/items").iter().flat_map(|group| group.list("/versions").iter().map(move |v| (group, v)))
+            {
+                let api_version =
+                    format!("{}/{}", group.text("/metadata/name"), version.text("/version")).trim_start_matches('/').to_owned();
                 for entry in version.list("/resources") {
                     let resource = Resource {
                         api_version: api_version.clone(),

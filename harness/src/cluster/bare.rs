@@ -40,7 +40,10 @@ impl StandIns {
 
     pub async fn tend(&mut self, api: &Api, store: &Store) -> Result<Vec<Volume>> {
         let balancers = store.of_kind("", "Service").filter(|service| service.text("/spec/type") == "LoadBalancer");
-        for object in balancers.chain(store.of_kind("networking.k8s.io", "Ingress")).filter(|object| !object.has("/status/loadBalancer/ingress")) {
+        for object in balancers
+            .chain(store.of_kind("networking.k8s.io", "Ingress"))
+            .filter(|object| !object.has("/status/loadBalancer/ingress"))
+        {
             api.amend(object, "/status", json!({"status": {"loadBalancer": {"ingress": [{"ip": ADDRESS}]}}})).await?;
         }
         for stub in STUBS.iter().filter(|stub| self.stubs && !stub.status.is_null()) {
@@ -49,7 +52,9 @@ impl StandIns {
             }
         }
         let mut volumes = Vec::new();
-        for claim in store.of_kind("", "PersistentVolumeClaim").filter(|claim| claim.text("/spec/storageClassName") == STORAGE_CLASS) {
+        for claim in
+            store.of_kind("", "PersistentVolumeClaim").filter(|claim| claim.text("/spec/storageClassName") == STORAGE_CLASS)
+        {
             let node = claim.annotation("volume.kubernetes.io/selected-node").filter(|_| !claim.has("/spec/volumeName"));
             if let Some(node) = node.filter(|_| self.provisioned.insert(claim.uid().into())) {
                 let volume = Volume { node: node.into(), path: format!("{VOLUMES}/{}", claim.uid()) };

@@ -21,7 +21,9 @@ pub async fn install(api: &Api, order: &Order<'_>) -> Result<()> {
     api.apply_all(definitions.iter().cloned().chain([namespace.into()])).await?;
     wait::until("the resource definitions", || async {
         let served = api.discover().await?;
-        let is_served = |crd: &&Object| served.iter().any(|kind| kind.group() == crd.text("/spec/group") && kind.kind == crd.text("/spec/names/kind"));
+        let is_served = |crd: &&Object| {
+            served.iter().any(|kind| kind.group() == crd.text("/spec/group") && kind.kind == crd.text("/spec/names/kind"))
+        };
         definitions.iter().find(|crd| !is_served(crd)).map_or(Ok(()), |crd| wait::require(false, crd.name()))
     })
     .await?;
@@ -32,12 +34,17 @@ pub async fn install(api: &Api, order: &Order<'_>) -> Result<()> {
 pub async fn await_controllers(api: &Api, order: &Order<'_>) -> Result<()> {
     api.await_object(&Key::new("", "ServiceAccount", &order.argocd.namespace, "default"), |_| true).await?;
     let grants = |role: &Object, resource: &str, verb: &str| {
-        role.list("/rules").iter().any(|rule| rule.texts("/resources").any(|r| r == resource) && rule.texts("/verbs").any(|v| v == verb))
+        role.list("/rules")
+            .iter()
+            .any(|rule| rule.texts("/resources").any(|r| r == resource) && rule.texts("/verbs").any(|v| v == verb))
     };
     // `admin` gathers `edit`, which gathers `view`: one right from each shows that all have arrived.
     let is_complete = |role: &Object| {
         let stubs_arrived = !order.scenario.mode.openshift_stubs || grants(role, "routes", "*");
-        stubs_arrived && grants(role, "roles", "create") && grants(role, "deployments", "create") && grants(role, "deployments", "get")
+        stubs_arrived
+            && grants(role, "roles", "create")
+            && grants(role, "deployments", "create")
+            && grants(role, "deployments", "get")
     };
     api.await_object(&Key::new(RBAC, "ClusterRole", "", "admin"), is_complete).await.map(drop)
 }

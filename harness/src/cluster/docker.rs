@@ -37,9 +37,12 @@ pub fn exec(container: &str) -> Command {
 /// Feeds an image archive to the containerd in `container`.
 pub async fn import_into(container: &str, archive: &Path) -> Result<()> {
     let mut import = exec(container);
-    import.args(["ctr", "--namespace=k8s.io", "images", "import", "--all-platforms", "-"]).stdin(std::fs::File::open(archive).at(archive)?);
+    import
+        .args(["ctr", "--namespace=k8s.io", "images", "import", "--all-platforms", "-"])
+        .stdin(std::fs::File::open(archive).at(archive)?);
     let output = import.output().await.attempt("run docker")?;
-    let failed = || Error::action(format!("load {} into {container}", archive.display()), String::from_utf8_lossy(&output.stderr).trim());
+    let failed =
+        || Error::action(format!("load {} into {container}", archive.display()), String::from_utf8_lossy(&output.stderr).trim());
     if output.status.success() { Ok(()) } else { Err(failed()) }
 }
 
@@ -65,12 +68,17 @@ impl Engine {
     pub async fn connect() -> Result<Self> {
         let connect = async { bollard::Docker::connect_with_host(&host())?.negotiate_version().await };
         let cause = match tokio::time::timeout(Duration::from_secs(5), connect).await {
-            Ok(Ok(docker)) if cli().arg("--version").text().await.is_ok() => return Ok(Self(docker.with_timeout(wait::PATIENCE))),
+            Ok(Ok(docker)) if cli().arg("--version").text().await.is_ok() => {
+                return Ok(Self(docker.with_timeout(wait::PATIENCE)));
+            }
             Ok(Ok(_)) => "the docker command is not on PATH".into(),
             Ok(Err(error)) => crate::error::with_causes(&error),
             Err(_) => "no answer in 5 s".into(),
         };
-        Err(Error::input(format!("kind needs Docker, and {} does not answer ({cause}); start Docker, set DOCKER_HOST, or use --provider local", host())))
+        Err(Error::input(format!(
+            "kind needs Docker, and {} does not answer ({cause}); start Docker, set DOCKER_HOST, or use --provider local",
+            host()
+        )))
     }
 
     pub async fn create_network(&self, name: &str, owner: &Path) -> Result<()> {
@@ -92,16 +100,22 @@ impl Engine {
     }
 
     pub async fn remove_cluster(&self, name: &str) -> Result<()> {
-        let options = query::ListContainersOptions { all: true, filters: Some(label_filter(CLUSTER_LABEL, name)), ..Default::default() };
+        let options =
+            query::ListContainersOptions { all: true, filters: Some(label_filter(CLUSTER_LABEL, name)), ..Default::default() };
         let containers = self.0.list_containers(Some(options)).await.attempt("list containers")?;
-        futures::future::try_join_all(containers.iter().filter_map(|container| container.id.as_deref()).map(|id| self.remove_container(id))).await?;
+        futures::future::try_join_all(
+            containers.iter().filter_map(|container| container.id.as_deref()).map(|id| self.remove_container(id)),
+        )
+        .await?;
         already_gone(self.0.remove_network(name).await).attempt(format!("remove the network {name}"))
     }
 
     pub async fn address_of(&self, container: &str) -> Result<String> {
         let details = self.0.inspect_container(container, None).await.attempt(format!("inspect {container}"))?;
         let address = details.network_settings.and_then(|settings| settings.networks?.into_values().next()?.ip_address);
-        address.filter(|address| !address.is_empty()).ok_or_else(|| Error::action(format!("reach {container}"), "it has no address"))
+        address
+            .filter(|address| !address.is_empty())
+            .ok_or_else(|| Error::action(format!("reach {container}"), "it has no address"))
     }
 
     /// Makes sure that the engine has the image, and returns the name to run.
@@ -111,8 +125,12 @@ impl Engine {
         if self.0.inspect_image(&name).await.is_err() {
             let file = tokio::fs::File::open(&image.archive).await.at(&image.archive)?;
             let stream = tokio_util::io::ReaderStream::with_capacity(file, 1 << 20);
-            let loading = self.0.import_image_stream(query::ImportImageOptions { quiet: true, ..Default::default() }, stream, None);
-            loading.try_collect::<Vec<_>>().await.attempt(format!("load {} (delete it to have it made again)", image.archive.display()))?;
+            let loading =
+                self.0.import_image_stream(query::ImportImageOptions { quiet: true, ..Default::default() }, stream, None);
+            loading
+                .try_collect::<Vec<_>>()
+                .await
+                .attempt(format!("load {} (delete it to have it made again)", image.archive.display()))?;
             if !image.preload.is_empty() {
                 self.preload(image, &name).await?;
             }
@@ -125,7 +143,18 @@ impl Engine {
         let builder = format!("syncproof-preload-{}", crate::digest::short(name));
         self.remove_container(&builder).await?;
         let mut run = cli();
-        run.args(["run", "--detach", "--privileged", "--network=none", "--entrypoint=containerd", "--name", &builder, &node.name]).text().await?;
+        run.args([
+            "run",
+            "--detach",
+            "--privileged",
+            "--network=none",
+            "--entrypoint=containerd",
+            "--name",
+            &builder,
+            &node.name,
+        ])
+        .text()
+        .await?;
         let outcome = async {
             wait::until("containerd in the node image", || async { exec(&builder).args(["ctr", "version"]).text().await }).await?;
             for image in &node.preload {

@@ -23,7 +23,9 @@ pub(super) enum Ownership {
 
 /// A socket's path has room for 107 bytes, so a long `TMPDIR` cannot hold these folders.
 pub(super) fn parent() -> PathBuf {
-    Some(std::env::temp_dir()).filter(|folder| folder.is_absolute() && folder.as_os_str().len() <= 50).unwrap_or_else(|| "/tmp".into())
+    Some(std::env::temp_dir())
+        .filter(|folder| folder.is_absolute() && folder.as_os_str().len() <= 50)
+        .unwrap_or_else(|| "/tmp".into())
 }
 
 pub(super) fn ownership(folder: &Path) -> Ownership {
@@ -44,7 +46,12 @@ impl RunFolder {
     pub fn new() -> Result<Self> {
         let name = format!("{PREFIX}{}", hex::encode(digest::random::<5>()));
         let mut builder = tempfile::Builder::new();
-        let folder = builder.prefix(&name).rand_bytes(0).permissions(fs::Permissions::from_mode(0o700)).tempdir_in(parent()).at(parent())?;
+        let folder = builder
+            .prefix(&name)
+            .rand_bytes(0)
+            .permissions(fs::Permissions::from_mode(0o700))
+            .tempdir_in(parent())
+            .at(parent())?;
         // Locked before it has its name, so that no sweep can find it free.
         let unnamed = folder.path().join("owner.new");
         let lock = fs::File::create(&unnamed).at(&unnamed)?;

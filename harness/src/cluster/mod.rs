@@ -49,9 +49,12 @@ impl Order<'_> {
         let given = self.mirrored.iter().chain(&self.scenario.options.load_images);
         let names = given.flat_map(|image| [image.clone(), image.split('@').next().unwrap_or(image).into()]);
         // A digest alone promises no tag.
-        let listed = names.filter(|name| name.contains(':') || self.mirrored.contains(name) || self.scenario.options.load_images.contains(name));
+        let listed = names.filter(|name| {
+            name.contains(':') || self.mirrored.contains(name) || self.scenario.options.load_images.contains(name)
+        });
         let canonical: Vec<_> = listed.filter_map(|name| crate::workload::canonical_image(&name)).collect();
-        let under_mirror = canonical.iter().filter_map(|name| Some(format!("{}/{}", crate::sources::REGISTRY, name.split_once('/')?.1)));
+        let under_mirror =
+            canonical.iter().filter_map(|name| Some(format!("{}/{}", crate::sources::REGISTRY, name.split_once('/')?.1)));
         toolbox.into_iter().chain(under_mirror).chain(canonical.iter().cloned()).collect()
     }
 }
@@ -74,8 +77,12 @@ pub type AuditLog = Box<dyn AsyncBufRead + Send + Unpin>;
 impl Cluster {
     pub async fn start(order: &Order<'_>, pool: &Pool) -> Result<Self> {
         let (machine, api, proxy) = match order.provider {
-            Provider::Kind => kind::Lease::start(order, pool).await.map(|(lease, api, proxy)| (Machine::Kind(lease.into()), api, proxy))?,
-            Provider::Local => local::Local::start(order).await.map(|(local, api, proxy)| (Machine::Local(local.into()), api, proxy))?,
+            Provider::Kind => {
+                kind::Lease::start(order, pool).await.map(|(lease, api, proxy)| (Machine::Kind(lease.into()), api, proxy))?
+            }
+            Provider::Local => {
+                local::Local::start(order).await.map(|(local, api, proxy)| (Machine::Local(local.into()), api, proxy))?
+            }
         };
         Ok(Self { api, machine, bare: bare::StandIns::new(order.scenario.mode.openshift_stubs), _proxy: proxy })
     }
@@ -92,7 +99,9 @@ impl Cluster {
         let argocd = crate::command::shell_words([argocd.to_string_lossy()]);
         match provider {
             Provider::Kind => format!("{argocd} admin dashboard --redis-name argocd-core --repo-server-name argocd-core"),
-            Provider::Local => crate::command::shell_words(["sh", &kubeconfig.with_file_name(local::DASHBOARD).to_string_lossy()]),
+            Provider::Local => {
+                crate::command::shell_words(["sh", &kubeconfig.with_file_name(local::DASHBOARD).to_string_lossy()])
+            }
         }
     }
 

@@ -43,7 +43,10 @@ pub fn stub_groups() -> Vec<&'static str> {
 
 /// Widens `admin`, as OpenShift's own is wider than Kubernetes'.
 pub fn admin_role() -> Value {
-    let rules = STUBS.iter().filter(|stub| stub.admin).map(|stub| json!({"apiGroups": [stub.group()], "resources": [stub.plural], "verbs": ["*"]}));
+    let rules = STUBS
+        .iter()
+        .filter(|stub| stub.admin)
+        .map(|stub| json!({"apiGroups": [stub.group()], "resources": [stub.plural], "verbs": ["*"]}));
     json!({
         "apiVersion": format!("{RBAC}/v1"), "kind": "ClusterRole", "rules": rules.collect::<Vec<_>>(),
         "metadata": {"name": "openshift-stubs", "labels": {"rbac.authorization.k8s.io/aggregate-to-admin": "true"}},

@@ -32,7 +32,9 @@ pub async fn sweep(engine: Option<&Engine>, kept: bool) -> Result<Vec<String>> {
         match fs::OpenOptions::new().write(true).custom_flags(flags).open(path.join(super::local::STOP_PIPE)) {
             Ok(mut pipe) => pipe.write_all(b"stop\n").at(&path)?,
             // Another sweep may be removing it at this moment.
-            Err(_) => fs::remove_dir_all(&path).or_else(|error| if error.kind() == std::io::ErrorKind::NotFound { Ok(()) } else { Err(error) }).at(&path)?,
+            Err(_) => fs::remove_dir_all(&path)
+                .or_else(|error| if error.kind() == std::io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+                .at(&path)?,
         }
         removed.push(path.display().to_string());
     }

@@ -35,7 +35,8 @@ impl Writer {
 /// The header and the records of a stored history. A line that cannot be read becomes a gap.
 pub fn read(path: &Path) -> Result<(Header, impl Iterator<Item = Record> + use<>)> {
     let refusal = |cause: String| Error::input(format!("{}: {cause}", path.display()));
-    let mut lines = BufReader::new(File::open(path).map_err(|error| refusal(error.to_string()))?).split(b'\n').map_while(Result::ok);
+    let mut lines =
+        BufReader::new(File::open(path).map_err(|error| refusal(error.to_string()))?).split(b'\n').map_while(Result::ok);
     let first: serde_json::Value = serde_json::from_slice(&lines.next().unwrap_or_default()).unwrap_or_default();
     if let Some(format) = first["header"]["format"].as_u64().filter(|format| *format > FORMAT.into()) {
         return Err(refusal(format!("its format is {format}, and this release reads up to {FORMAT}; upgrade syncproof")));

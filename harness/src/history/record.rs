@@ -27,29 +27,49 @@ pub enum Entry {
     StepStarted(StepInfo),
     StepEnded,
     /// The root Application, and the revision that it must come to, where that is known.
-    Target { root: Key, revision: Option<String> },
+    Target {
+        root: Key,
+        revision: Option<String>,
+    },
     /// An object was created or changed.
     Object(Object),
     Deleted(Key),
     /// An Application's manifests, as the repo-server rendered them.
-    Render { app: Key, objects: Vec<Object> },
+    Render {
+        app: Key,
+        objects: Vec<Object>,
+    },
     /// The file that rendered each object.
     Origins(Vec<(Key, String)>),
     Request(Request),
     Fetch(Fetch),
     /// A pod, known by its address, looked up a host outside the cluster.
-    Lookup { host: String, address: String },
+    Lookup {
+        host: String,
+        address: String,
+    },
     /// The API server's answer to a question about rights.
-    Access { question: Question, allowed: bool },
+    Access {
+        question: Question,
+        allowed: bool,
+    },
     /// The last lines of a container's log.
-    Log { pod: Key, lines: String },
+    Log {
+        pod: Key,
+        lines: String,
+    },
     /// The harness changed this object, and that made this version of it.
-    Edited { key: Key, version: u64 },
+    Edited {
+        key: Key,
+        version: u64,
+    },
     /// Every Application has been compared afresh, and the audit log has been read up to now.
     Refreshed,
     /// The recorder is alive, so silence means that nothing happened. `stalled` is how many
     /// milliseconds, so far, some process on the machine has waited for a CPU.
-    Heartbeat { stalled: u64 },
+    Heartbeat {
+        stalled: u64,
+    },
     /// Something that a reader of the report should know.
     Note(String),
     /// The scenario cannot be decided, for a reason that is not the subject's.
@@ -59,7 +79,10 @@ pub enum Entry {
     /// The harness or the machine failed.
     Failure(String),
     /// The outcome of running the advice on a fresh cluster.
-    AdviceTried { passed: bool, detail: String },
+    AdviceTried {
+        passed: bool,
+        detail: String,
+    },
     End,
 }
 

@@ -14,8 +14,30 @@ use crate::object::{Json, Object};
 const SHORTEST: usize = 6;
 /// Fields that identify or classify. They are public, and the judge goes by them.
 const STRUCTURE: [&str; 24] = [
-    "apiVersion", "kind", "group", "name", "generateName", "namespace", "uid", "key", "secretName", "claimName", "serviceAccountName",
-    "image", "type", "status", "phase", "hookPhase", "reason", "verb", "resource", "user", "revision", "manager", "plural", "storageClassName",
+    "apiVersion",
+    "kind",
+    "group",
+    "name",
+    "generateName",
+    "namespace",
+    "uid",
+    "key",
+    "secretName",
+    "claimName",
+    "serviceAccountName",
+    "image",
+    "type",
+    "status",
+    "phase",
+    "hookPhase",
+    "reason",
+    "verb",
+    "resource",
+    "user",
+    "revision",
+    "manager",
+    "plural",
+    "storageClassName",
 ];
 
 static SET_FLAG: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(--set(?:-string)? [^=\s]+=)\S+").expect("a valid pattern"));
@@ -54,9 +76,11 @@ impl Redactor {
     /// Notes the secrets in `objects`, so that they are also hidden wherever else they turn up.
     pub fn learn<'a>(&mut self, objects: impl IntoIterator<Item = &'a Object> + Clone) {
         self.public.extend(objects.clone().into_iter().map(|object| object.name().to_owned()));
-        for (_, bytes) in objects.into_iter().filter(|object| object.kind() == "Secret").flat_map(|secret| secret_entries(secret)) {
+        for (_, bytes) in objects.into_iter().filter(|object| object.kind() == "Secret").flat_map(|secret| secret_entries(secret))
+        {
             let plain = String::from_utf8_lossy(&bytes).trim().to_owned();
-            if plain.len() >= SHORTEST && !self.secrets.contains(&plain) && !self.public.iter().any(|name| name.contains(&plain)) {
+            if plain.len() >= SHORTEST && !self.secrets.contains(&plain) && !self.public.iter().any(|name| name.contains(&plain))
+            {
                 // As an error message would quote it.
                 let quoted = Value::from(plain.as_str()).to_string().trim_matches('"').to_owned();
                 self.secrets.extend([plain, quoted, BASE64_STANDARD.encode(&bytes)]);
@@ -155,7 +179,10 @@ mod tests {
         let mut redactor = Redactor::default();
         redactor.learn([&secret("stringData", "hunter2!"), &secret("stringData", "postgres")]);
         let hidden = redactor.text("postgres refused hunter2! and aHVudGVyMiE= with --set a.b=c at https://me:pw@host");
-        assert!(hidden.starts_with("postgres refused hidden:") && hidden.ends_with("--set a.b=hidden at https://hidden@host"), "{hidden}");
+        assert!(
+            hidden.starts_with("postgres refused hidden:") && hidden.ends_with("--set a.b=hidden at https://hidden@host"),
+            "{hidden}"
+        );
         assert!(!hidden.contains("hunter2") && !hidden.contains("aHVu"));
     }
 }

@@ -126,9 +126,18 @@ impl World {
         if !std::mem::replace(&mut self.steps_begun, true) {
             self.baseline = self.objects.iter().map(|(key, _)| key.clone()).collect();
         }
-        let revisions_before = self.objects.get(&self.root).iter().flat_map(|root| App(root).revisions()).map(Into::into).collect();
+        let revisions_before =
+            self.objects.get(&self.root).iter().flat_map(|root| App(root).revisions()).map(Into::into).collect();
         let before = self.objects.clone();
-        self.step = Current { index, started: self.now, bound, stalled_before: self.stalled, before, revisions_before, ..Current::default() };
+        self.step = Current {
+            index,
+            started: self.now,
+            bound,
+            stalled_before: self.stalled,
+            before,
+            revisions_before,
+            ..Current::default()
+        };
         (self.changed, self.refreshed) = (self.now, None);
     }
 
@@ -137,17 +146,20 @@ impl World {
         let old = self.objects.insert(object.clone());
         if key.is_application() {
             let known = old.as_ref().map(failures).unwrap_or_default();
-            let new = failures(object).into_iter().filter(|failure| !known.contains(failure) && !self.step.failures.contains(failure));
+            let new =
+                failures(object).into_iter().filter(|failure| !known.contains(failure) && !self.step.failures.contains(failure));
             self.step.failures.extend(new.collect::<Vec<_>>());
             // A refresh rewrites an Application without anything having happened.
-            let facts = ["/spec", "/operation", "/status/operationState", "/status/resources", "/status/sync", "/status/health/status"];
+            let facts =
+                ["/spec", "/operation", "/status/operationState", "/status/resources", "/status/sync", "/status/health/status"];
             if old.is_some_and(|old| facts.iter().all(|fact| old.at(fact) == object.at(fact))) {
                 return;
             }
         } else if key.is("", "Event") && object["type"] == "Warning" {
             self.step.warnings.push(object.clone());
         } else if key.is("", "Pod") && matches!(object.text("/status/phase"), "Running" | "Succeeded" | "Failed") {
-            let workload = self.started_pods.remove(&key).map_or_else(|| self.objects.workload_of(object), |(_, workload)| workload);
+            let workload =
+                self.started_pods.remove(&key).map_or_else(|| self.objects.workload_of(object), |(_, workload)| workload);
             self.started_pods.insert(key.clone(), (object.clone(), workload));
         }
         self.note_change(&key);
@@ -158,7 +170,8 @@ impl World {
             self.answers.clear();
         }
         // These are rewritten on timers. So is a lock that a running program keeps in a ConfigMap.
-        let is_routine = matches!(key.kind.as_str(), "Event" | "Node" | "HorizontalPodAutoscaler") || self.baseline.contains(key) && key.kind == "ConfigMap";
+        let is_routine = matches!(key.kind.as_str(), "Event" | "Node" | "HorizontalPodAutoscaler")
+            || self.baseline.contains(key) && key.kind == "ConfigMap";
         if !is_routine {
             self.changed = self.now;
         }
@@ -202,7 +215,8 @@ impl World {
 
     /// Whether an object is the cluster's or Argo CD's own, as opposed to a chart's or a prerequisite's.
     pub fn is_infrastructure(&self, object: &Object) -> bool {
-        let is_argo = object.namespace() == self.header.argocd_namespace && object.label("app.kubernetes.io/part-of") == Some("argocd");
+        let is_argo =
+            object.namespace() == self.header.argocd_namespace && object.label("app.kubernetes.io/part-of") == Some("argocd");
         let is_system = matches!(object.namespace(), "kube-system" | "local-path-storage");
         (is_argo || is_system) && !self.renderer.contains_key(&self.objects.workload_of(object))
     }
@@ -227,12 +241,18 @@ impl World {
 
     /// Whether `user` is the controller, or an account that came with the subject.
     pub fn is_subjects(&self, user: &str) -> bool {
-        let Some((namespace, name)) = user.strip_prefix("system:serviceaccount:").and_then(|account| account.split_once(':')) else { return false };
+        let Some((namespace, name)) = user.strip_prefix("system:serviceaccount:").and_then(|account| account.split_once(':'))
+        else {
+            return false;
+        };
         let account = Key::new("", "ServiceAccount", namespace, name);
         let is_used_by_subject = |(pod, (object, _)): (&Key, &(Object, Key))| {
-            !self.baseline.contains(pod) && !self.is_infrastructure(object) && workload::account(object).as_ref() == Some(&account)
+            !self.baseline.contains(pod)
+                && !self.is_infrastructure(object)
+                && workload::account(object).as_ref() == Some(&account)
         };
-        let came_with_it = self.renderer.contains_key(&account) || namespace != "kube-system" && !self.baseline.contains(&account);
+        let came_with_it =
+            self.renderer.contains_key(&account) || namespace != "kube-system" && !self.baseline.contains(&account);
         user == self.header.controller || came_with_it || self.started_pods.iter().any(is_used_by_subject)
     }
 }

@@ -27,7 +27,11 @@ impl Check {
     /// How the object fails to match; `None` if it matches.
     fn mismatch(&self, object: &Object) -> Option<String> {
         let Pattern { has, condition, .. } = self.assertion.pattern();
-        let lines: String = if has.is_null() { String::new() } else { diff::differences(has, object).iter().map(diff::Difference::lines).collect() };
+        let lines: String = if has.is_null() {
+            String::new()
+        } else {
+            diff::differences(has, object).iter().map(diff::Difference::lines).collect()
+        };
         let verdict = self.program.as_ref().zip(condition.as_ref()).and_then(|(program, text)| {
             let mut context = cel::Context::default();
             context.add_variable_from_value("object", to_cel(object));
@@ -54,7 +58,9 @@ fn to_cel(value: &serde_json::Value) -> cel::Value {
         Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Into::into),
         Value::String(text) => text.clone().into(),
         Value::Array(items) => items.iter().map(to_cel).collect::<Vec<_>>().into(),
-        Value::Object(fields) => fields.iter().map(|(name, field)| (name.clone(), to_cel(field))).collect::<std::collections::HashMap<_, _>>().into(),
+        Value::Object(fields) => {
+            fields.iter().map(|(name, field)| (name.clone(), to_cel(field))).collect::<std::collections::HashMap<_, _>>().into()
+        }
     }
 }
 
@@ -70,7 +76,9 @@ impl Monitor {
 
     pub fn observe(&mut self, record: &Record) {
         let Entry::Object(object) = &record.entry else { return };
-        for check in self.0.values_mut().filter(|check| check.breach.is_none() && object.key().matches(&check.assertion.pattern().object)) {
+        for check in
+            self.0.values_mut().filter(|check| check.breach.is_none() && object.key().matches(&check.assertion.pattern().object))
+        {
             check.named_something = true;
             let breach = match &check.assertion {
                 Assertion::Always(_) => check.mismatch(object),
@@ -82,13 +90,17 @@ impl Monitor {
     }
 
     fn is_met_now(&self, world: &World) -> bool {
-        self.0.get(&world.step.index).is_some_and(|check| check.candidates(world).any(|(_, object)| check.mismatch(object).is_none()))
+        self.0
+            .get(&world.step.index)
+            .is_some_and(|check| check.candidates(world).any(|(_, object)| check.mismatch(object).is_none()))
     }
 
     pub fn progress(&self, world: &World, assertion: &Assertion) -> Progress {
         match assertion {
             Assertion::Eventually(_) if self.is_met_now(world) => Progress::Done,
-            Assertion::Eventually(_) if has_simulated_pods(world) && world.now > world.changed + SIMULATED_PATIENCE => Progress::Stuck,
+            Assertion::Eventually(_) if has_simulated_pods(world) && world.now > world.changed + SIMULATED_PATIENCE => {
+                Progress::Stuck
+            }
             Assertion::Eventually(pattern) => Progress::Waiting(format!("{} to match", pattern.object)),
             _ => Progress::Done,
         }
@@ -99,19 +111,29 @@ impl Monitor {
         let Some(check) = self.0.get(&world.step.index) else { return ruling };
         let wanted = &assertion.pattern().object;
         let (key, message) = match (assertion, &check.breach) {
-            (Assertion::Never(_), Some((key, how))) => (Some(key), format!("{} matched what it never should{how}", named(world, key))),
+            (Assertion::Never(_), Some((key, how))) => {
+                (Some(key), format!("{} matched what it never should{how}", named(world, key)))
+            }
             (_, Some((key, how))) => (Some(key), format!("{} did not always match: it differed{how}", named(world, key))),
             (Assertion::Always(_), None) if !check.named_something => (None, format!("no object was ever called {wanted}")),
             (Assertion::Eventually(_), _) if !self.is_met_now(world) => match check.candidates(world).next() {
-                Some((key, object)) => (Some(key), format!("{} did not come to match{}", named(world, key), check.mismatch(object).unwrap_or_default())),
+                Some((key, object)) => (
+                    Some(key),
+                    format!("{} did not come to match{}", named(world, key), check.mismatch(object).unwrap_or_default()),
+                ),
                 None => (None, format!("no object is called {wanted}")),
             },
             _ => return ruling,
         };
         if check.breach.is_none() && has_simulated_pods(world) {
-            ruling.undecided.push(format!("{message}\n  a container might have changed that, and none runs here. Use --provider kind"));
+            ruling
+                .undecided
+                .push(format!("{message}\n  a container might have changed that, and none runs here. Use --provider kind"));
         } else {
-            ruling.findings.push(Finding::new(world, Code::AssertionFailed, message, key).advise("Lines with - are expected, and lines with + were found."));
+            ruling.findings.push(
+                Finding::new(world, Code::AssertionFailed, message, key)
+                    .advise("Lines with - are expected, and lines with + were found."),
+            );
         }
         ruling
     }
@@ -119,6 +141,12 @@ impl Monitor {
 
 /// Whether a pod that could have written to the API, had it run, was only simulated.
 fn has_simulated_pods(world: &World) -> bool {
-    let has_rights = |pod: &Object| crate::workload::account(pod).is_some_and(|account| super::rbac::objects_behind(world, &account).iter().any(|key| key.kind.ends_with("Binding") && !key.name.starts_with("system:")));
+    let has_rights = |pod: &Object| {
+        crate::workload::account(pod).is_some_and(|account| {
+            super::rbac::objects_behind(world, &account)
+                .iter()
+                .any(|key| key.kind.ends_with("Binding") && !key.name.starts_with("system:"))
+        })
+    };
     world.header.simulated && world.started_pods.values().any(|(pod, _)| has_rights(pod))
 }

@@ -7,7 +7,8 @@ use crate::object::{ARGO, Json, Key, Object};
 /// Whether the root has been compared against the revision that the harness gave it.
 pub fn is_on_target(world: &World, app: App) -> bool {
     let same = |found: &str, wanted: &str| found.trim_start_matches('v') == wanted.trim_start_matches('v');
-    app.0.key() != world.root || world.wanted_revision.as_ref().is_none_or(|wanted| app.revisions().iter().any(|found| same(found, wanted)))
+    app.0.key() != world.root
+        || world.wanted_revision.as_ref().is_none_or(|wanted| app.revisions().iter().any(|found| same(found, wanted)))
 }
 
 pub fn is_empty_root(world: &World, app: App) -> bool {
@@ -16,14 +17,16 @@ pub fn is_empty_root(world: &World, app: App) -> bool {
 
 pub fn is_settled(world: &World, app: App) -> bool {
     // The children are listed in the status, and may not have reached us through their own watch yet.
-    let mut listed = app.resources().iter().map(Key::referred_by).filter(|key| key.group == ARGO && key.kind.starts_with("Application"));
+    let mut listed =
+        app.resources().iter().map(Key::referred_by).filter(|key| key.group == ARGO && key.kind.starts_with("Application"));
     let is_whole = !is_empty_root(world, app) && listed.all(|child| world.objects.get(&child).is_some());
     world.is_stubbed(&app.0.key()) || app.is_converged() && is_on_target(world, app) && is_whole
 }
 
 /// Whether an ApplicationSet has made its Applications, and we have seen them all.
 pub fn has_generated(world: &World, set: &Object) -> bool {
-    let exists = |child| world.objects.get(&Key { group: ARGO.into(), kind: "Application".into(), ..Key::referred_by(child) }).is_some();
+    let exists =
+        |child| world.objects.get(&Key { group: ARGO.into(), kind: "Application".into(), ..Key::referred_by(child) }).is_some();
     set.holds("ResourcesUpToDate") && !set.holds("ErrorOccurred") && set.list("/status/resources").iter().all(exists)
 }
 

@@ -74,14 +74,27 @@ fn describe(analysis: &Analysis, chains: &[Vec<Node>]) -> Finding {
     let world = analysis.world;
     let (mut lines, mut told, mut plan) = (Vec::new(), BTreeSet::new(), Plan::default());
     for chain in chains {
-        for (depth, node) in chain.iter().enumerate().filter(|(_, node)| !analysis.vertices[*node].says.is_empty() && told.insert(*node)) {
+        for (depth, node) in
+            chain.iter().enumerate().filter(|(_, node)| !analysis.vertices[*node].says.is_empty() && told.insert(*node))
+        {
             let says = &analysis.vertices[node].says;
-            lines.push(if depth == 0 { says.clone() } else { format!("  {}{says}", if matches!(node, Node::Producer(..)) { "" } else { "so " }) });
+            lines.push(if depth == 0 {
+                says.clone()
+            } else {
+                format!("  {}{says}", if matches!(node, Node::Producer(..)) { "" } else { "so " })
+            });
         }
         plan.untangle(world, chain);
     }
-    let waiting = chains.iter().flatten().filter_map(|node| if let Node::App(key) = node { world.objects.get(key) } else { None });
-    lines.extend(waiting.map(App).filter(|app| app.has_operation() && !app.is_backing_off()).flat_map(|app| epilogue(world, app)).collect::<BTreeSet<_>>());
+    let waiting =
+        chains.iter().flatten().filter_map(|node| if let Node::App(key) = node { world.objects.get(key) } else { None });
+    lines.extend(
+        waiting
+            .map(App)
+            .filter(|app| app.has_operation() && !app.is_backing_off())
+            .flat_map(|app| epilogue(world, app))
+            .collect::<BTreeSet<_>>(),
+    );
     let causes = chains.iter().filter_map(|chain| chain.first());
     let objects: Vec<_> = causes.chain(chains.iter().flatten()).map(|node| subject(world, node)).collect();
     let mut finding = Finding::new(world, Code::Deadlock, lines.join("\n"), &objects);
@@ -98,7 +111,8 @@ fn epilogue(world: &World, app: App) -> Vec<String> {
     let (key, was_refused) = (app.0.key(), app.tasks().any(|task| task.was_rejected()));
     let retry = was_refused.then(|| format!("  so the retry never comes: {key} retries only after that wave has ended"));
     let timer = timers::release(world, app).map(|timer| {
-        let effect = if timer.second * 1000 >= world.step.bound as i64 { "after the time bound" } else { "but only into failure" };
+        let effect =
+            if timer.second * 1000 >= world.step.bound as i64 { "after the time bound" } else { "but only into failure" };
         format!("  {} would end the attempt {} s into the step, {effect}", timer.name, timer.second)
     });
     retry.into_iter().chain(timer).collect()
@@ -124,13 +138,28 @@ impl Plan {
         let held = chain.iter().filter(|node| matches!(node, Node::Missing(_))).map(|node| subject(world, node));
         let Some((app, manifest)) = held.rev().find_map(|key| world.rendered(&key)) else {
             return self.advice.push(match &chain[0] {
-                Node::Missing(need) => format!("Add {need} to the chart or, if users create it themselves, supply it with --prerequisite FILE."),
+                Node::Missing(need) => {
+                    format!("Add {need} to the chart or, if users create it themselves, supply it with --prerequisite FILE.")
+                }
                 _ => format!("Mount {cause} in a workload of the same wave, or leave it out of the chart."),
             });
         };
-        let in_app = |node: &Node| world.rendered(&subject(world, node)).filter(|(owner, found)| *owner == app && world.objects.get(&found.key()).is_some());
-        let failing = world.objects.get(app).into_iter().flat_map(|app| App(app).tasks()).filter(|task| task.has_failed() || task.is_running());
-        let blocked = chain.iter().filter_map(in_app).map(|(_, found)| found).chain(failing.filter_map(|task| Some(world.rendered(&task.key())?.1)));
+        let in_app = |node: &Node| {
+            world
+                .rendered(&subject(world, node))
+                .filter(|(owner, found)| *owner == app && world.objects.get(&found.key()).is_some())
+        };
+        let failing = world
+            .objects
+            .get(app)
+            .into_iter()
+            .flat_map(|app| App(app).tasks())
+            .filter(|task| task.has_failed() || task.is_running());
+        let blocked = chain
+            .iter()
+            .filter_map(in_app)
+            .map(|(_, found)| found)
+            .chain(failing.filter_map(|task| Some(world.rendered(&task.key())?.1)));
         match blocked.filter_map(position).min() {
             Some(target) => self.bring_forward(world, manifest, target),
             None => self.advice.push(format!("Have {app} sync before the Application that needs {}.", manifest.key())),
@@ -144,7 +173,8 @@ impl Plan {
             self.moves.insert(manifest.key(), target);
         }
         let Some(template) = workload::pod_template(manifest) else { return };
-        let pod: Object = serde_json::json!({"kind": "Pod", "metadata": {"namespace": manifest.namespace()}, "spec": template["spec"]}).into();
+        let pod: Object =
+            serde_json::json!({"kind": "Pod", "metadata": {"namespace": manifest.namespace()}, "spec": template["spec"]}).into();
         let mounted = workload::unmet(&pod, &world.objects).into_iter().map(|unmet| unmet.need.object);
         let rights = workload::account(manifest).into_iter().flat_map(|account| rbac::objects_behind(world, &account));
         for (_, needed) in mounted.chain(rights).filter_map(|key| world.rendered(&key)) {
@@ -154,7 +184,10 @@ impl Plan {
 
     fn finish(mut self, world: &World) -> (String, Vec<Fix>) {
         for (key, target) in &self.moves {
-            let Some((manifest, now)) = world.rendered(key).and_then(|(_, manifest)| Some((manifest, position(manifest)?))) else { continue };
+            let Some((manifest, now)) = world.rendered(key).and_then(|(_, manifest)| Some((manifest, position(manifest)?)))
+            else {
+                continue;
+            };
             let mut annotate = |name, value: Option<String>| {
                 self.fixes.push(Fix::Annotate { object: key.clone(), name, value: value.clone() });
                 value.map_or(format!("remove `{name}`"), |value| format!("set `{name}: \"{value}\"`"))
@@ -162,7 +195,12 @@ impl Plan {
             let mut edits = Vec::new();
             // A Job stays a hook, so that it is made anew on each sync. Anything else is better off as a plain resource.
             if now.phase != target.phase && target.phase == Phase::Sync && is_hook(manifest) && manifest.kind() != "Job" {
-                edits.extend([HOOK, "helm.sh/hook"].into_iter().filter(|name| manifest.annotation(name).is_some()).map(|name| annotate(name, None)));
+                edits.extend(
+                    [HOOK, "helm.sh/hook"]
+                        .into_iter()
+                        .filter(|name| manifest.annotation(name).is_some())
+                        .map(|name| annotate(name, None)),
+                );
             } else if now.phase != target.phase {
                 edits.push(annotate(HOOK, Some(format!("{:?}", target.phase))));
             }

@@ -14,7 +14,9 @@ use crate::workload;
 /// Kubernetes and Argo CD remove these themselves, once what they guard has gone.
 fn is_stock(finalizer: &str) -> bool {
     let owner = finalizer.split('/').next().unwrap_or_default();
-    matches!(owner, "foregroundDeletion" | "orphan" | "kubernetes") || owner.ends_with("kubernetes.io") || owner.ends_with("argocd.argoproj.io")
+    matches!(owner, "foregroundDeletion" | "orphan" | "kubernetes")
+        || owner.ends_with("kubernetes.io")
+        || owner.ends_with("argocd.argoproj.io")
 }
 
 /// Objects that are being deleted, each with a finalizer that some operator must remove.
@@ -38,7 +40,8 @@ fn is_gone(world: &World) -> bool {
 
 pub fn progress(world: &World) -> Progress {
     let held = held(world);
-    let questions: BTreeSet<_> = held.iter().flat_map(|(object, _)| running_pods(world).flat_map(|pod| release_questions(world, object, pod))).collect();
+    let questions: BTreeSet<_> =
+        held.iter().flat_map(|(object, _)| running_pods(world).flat_map(|pod| release_questions(world, object, pod))).collect();
     let unanswered: Vec<_> = questions.iter().filter(|question| !world.answers.contains_key(question)).cloned().collect();
     let may_be_released = !world.header.simulated && questions.iter().any(|question| world.answers.get(question) == Some(&true));
     match held.first() {
@@ -59,7 +62,8 @@ pub fn rule(world: &World) -> Ruling {
         let key = object.key();
         // Judged by what was rendered: the bindings may have been deleted already.
         let had_the_right = |(pod, _): &&(Object, Key)| {
-            !world.is_infrastructure(pod) && release_questions(world, object, pod).iter().any(|question| rbac::grant(world, question).is_some())
+            !world.is_infrastructure(pod)
+                && release_questions(world, object, pod).iter().any(|question| rbac::grant(world, question).is_some())
         };
         let operator = world.started_pods.values().find(had_the_right).map(|(_, workload)| workload);
         match operator {
@@ -68,10 +72,17 @@ pub fn rule(world: &World) -> Ruling {
             }
             _ => {
                 let advice = match operator {
-                    Some(operator) => format!("Put {} and its rights in an earlier wave than this object: waves are deleted in reverse.", named(world, operator)),
+                    Some(operator) => format!(
+                        "Put {} and its rights in an earlier wave than this object: waves are deleted in reverse.",
+                        named(world, operator)
+                    ),
                     None => "Leave the finalizer out of the manifest, or install what removes it with --prerequisite.".into(),
                 };
-                let message = format!("{} is held by the finalizer {finalizer}, and nothing removes it\n  so {} is never deleted", named(world, &key), world.root);
+                let message = format!(
+                    "{} is held by the finalizer {finalizer}, and nothing removes it\n  so {} is never deleted",
+                    named(world, &key),
+                    world.root
+                );
                 ruling.findings.push(Finding::new(world, Code::DeleteStuck, message, [&key, &world.root]).advise(advice));
             }
         }
@@ -80,22 +91,35 @@ pub fn rule(world: &World) -> Ruling {
         ruling.findings.push(still_there(world));
     }
     let is_left = |(key, object): &(&Key, &Object)| {
-        let is_automatic = matches!(key.kind.as_str(), "Event" | "PersistentVolume") || ["default", "kube-root-ca.crt"].contains(&key.name.as_str());
-        !world.baseline.contains(key) && !is_automatic && !object.is_terminating() && object.owner().is_none() && !world.is_infrastructure(object)
+        let is_automatic = matches!(key.kind.as_str(), "Event" | "PersistentVolume")
+            || ["default", "kube-root-ca.crt"].contains(&key.name.as_str());
+        !world.baseline.contains(key)
+            && !is_automatic
+            && !object.is_terminating()
+            && object.owner().is_none()
+            && !world.is_infrastructure(object)
     };
     let leftovers: Vec<_> = world.objects.iter().filter(is_left).map(|(key, _)| key.to_string()).collect();
-    ruling.notes.extend((ruling.reached && !leftovers.is_empty()).then(|| format!("left behind after the delete: {}", leftovers.join(", "))));
+    ruling.notes.extend(
+        (ruling.reached && !leftovers.is_empty()).then(|| format!("left behind after the delete: {}", leftovers.join(", "))),
+    );
     ruling
 }
 
 fn still_there(world: &World) -> Finding {
-    let terminating: Vec<_> = world.objects.iter().filter(|(key, object)| object.is_terminating() && **key != world.root).collect();
-    let holders = terminating.iter().map(|(key, object)| format!("{} (finalizer {})", named(world, key), some_of(object.texts("/metadata/finalizers"))));
+    let terminating: Vec<_> =
+        world.objects.iter().filter(|(key, object)| object.is_terminating() && **key != world.root).collect();
+    let holders = terminating
+        .iter()
+        .map(|(key, object)| format!("{} (finalizer {})", named(world, key), some_of(object.texts("/metadata/finalizers"))));
     let errors = world.apps().flat_map(App::errors).map(|error| brief(error.text("/message")));
-    let hooks = running_pods(world).filter(|pod| world.step.before.get(&pod.key()).is_none()).map(|pod| format!("{} has not finished", world.objects.workload_of(pod)));
+    let hooks = running_pods(world)
+        .filter(|pod| world.step.before.get(&pod.key()).is_none())
+        .map(|pod| format!("{} has not finished", world.objects.workload_of(pod)));
     let details: String = holders.chain(errors).chain(hooks).take(8).map(|line| format!("\n  {line}")).collect();
     let finalizers = world.objects.get(&world.root).map(|root| some_of(root.texts("/metadata/finalizers"))).unwrap_or_default();
     let message = format!("{} is still held by {finalizers} after {} s{details}", world.root, world.step.bound / 1000);
     let objects = terminating.iter().map(|(key, _)| *key).chain([&world.root]);
-    Finding::new(world, Code::DeleteStuck, message, objects).advise("See what holds these objects, and whether a delete hook can still run.")
+    Finding::new(world, Code::DeleteStuck, message, objects)
+        .advise("See what holds these objects, and whether a delete hook can still run.")
 }

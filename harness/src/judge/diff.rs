@@ -48,8 +48,12 @@ fn collect(wanted: &Value, found: &Value, path: &mut Vec<String>, all: &mut Vec<
         path.pop();
     };
     match (wanted, found) {
-        (Value::Object(fields), Value::Object(_) | Value::Null) => fields.iter().for_each(|(name, field)| descend(name.clone(), field, &found[name])),
-        (Value::Array(items), Value::Array(others)) if items.len() == others.len() || items.iter().all(|item| item["name"].is_string()) && !items.is_empty() => {
+        (Value::Object(fields), Value::Object(_) | Value::Null) => {
+            fields.iter().for_each(|(name, field)| descend(name.clone(), field, &found[name]))
+        }
+        (Value::Array(items), Value::Array(others))
+            if items.len() == others.len() || items.iter().all(|item| item["name"].is_string()) && !items.is_empty() =>
+        {
             for (index, item) in items.iter().enumerate() {
                 let is_namesake = |other: &Value| other["name"] == item["name"];
                 let paired = if is_namesake(&found[index]) { Some(index) } else { others.iter().position(is_namesake) };
@@ -69,7 +73,8 @@ pub fn manager_of(object: &Value, path: &[String]) -> Option<String> {
         let fields = path.iter().take_while(|part| part.parse::<usize>().is_err());
         !fields.fold(&entry["fieldsV1"], |owned, part| &owned[format!("f:{part}")]).is_null()
     };
-    let managers = object["metadata"]["managedFields"].as_array()?.iter().filter(owns).filter_map(|entry| entry["manager"].as_str());
+    let managers =
+        object["metadata"]["managedFields"].as_array()?.iter().filter(owns).filter_map(|entry| entry["manager"].as_str());
     managers.rev().find(|manager| !manager.starts_with("argocd")).map(Into::into)
 }
 
@@ -86,12 +91,18 @@ mod tests {
     #[test]
     fn extra_fields_match_and_changed_or_missing_ones_do_not() {
         assert_eq!(fields(json!({"a": {"b": 1}, "gone": null}), json!({"a": {"b": 1.0, "c": 2}})), [""; 0]);
-        assert_eq!(fields(json!({"a": {"b": 1, "c": 2}, "gone": null}), json!({"a": {"b": 2}, "gone": 1})), ["a.b", "a.c", "gone"]);
+        assert_eq!(
+            fields(json!({"a": {"b": 1, "c": 2}, "gone": null}), json!({"a": {"b": 2}, "gone": 1})),
+            ["a.b", "a.c", "gone"]
+        );
     }
 
     #[test]
     fn named_items_pair_by_name_and_others_must_all_be_there() {
         let found = json!({"items": [{"name": "sidecar"}, {"name": "main", "image": "old"}], "args": ["a", "b"]});
-        assert_eq!(fields(json!({"items": [{"name": "main", "image": "new"}], "args": ["a"]}), found), ["items[1].image", "args"]);
+        assert_eq!(
+            fields(json!({"items": [{"name": "main", "image": "new"}], "args": ["a"]}), found),
+            ["items[1].image", "args"]
+        );
     }
 }

@@ -42,7 +42,9 @@ pub struct Monitor {
 
 /// Where the live object lacks what the manifest sets, leaving out zero values that servers drop.
 fn departures(manifest: &Object, live: &Object) -> Vec<Difference> {
-    let is_zero = |value: &Value| value.is_null() || *value == false || *value == 0 || *value == "" || value.as_array().is_some_and(Vec::is_empty);
+    let is_zero = |value: &Value| {
+        value.is_null() || *value == false || *value == 0 || *value == "" || value.as_array().is_some_and(Vec::is_empty)
+    };
     let is_dropped = |found: &Difference| found.wanted.is_null() || found.found.is_null() && is_zero(&found.wanted);
     let mut all = diff::differences(manifest, live);
     all.retain(|found| !matches!(found.path[0].as_str(), "status" | "apiVersion"));
@@ -65,9 +67,13 @@ impl Monitor {
                 if key.is_application() && !world.is_stubbed(&key) {
                     self.note_verdicts(old, App(object));
                 }
-                if let Some(((app, manifest), old)) = world.rendered(&key).zip(old).filter(|(_, old)| old["spec"] != object["spec"] || !object.has("/spec")) {
+                if let Some(((app, manifest), old)) =
+                    world.rendered(&key).zip(old).filter(|(_, old)| old["spec"] != object["spec"] || !object.has("/spec"))
+                {
                     let before = departures(manifest, old);
-                    let new = departures(manifest, object).into_iter().find(|found| !before.iter().any(|known| known.path == found.path));
+                    let new = departures(manifest, object)
+                        .into_iter()
+                        .find(|found| !before.iter().any(|known| known.path == found.path));
                     if let Some(new) = new {
                         let manager = diff::manager_of(object, &new.path);
                         self.track(&key, app).departures.push((record.at, new, manager));
@@ -83,7 +89,12 @@ impl Monitor {
     }
 
     fn compare_renders(&mut self, world: &World, app: &Key, objects: &[Object]) {
-        let Some(inputs) = world.objects.get(app).map(|live| live.at("/status/sync")).map(|sync| serde_json::json!([sync["comparedTo"], sync["revision"], sync["revisions"]])) else {
+        let Some(inputs) = world
+            .objects
+            .get(app)
+            .map(|live| live.at("/status/sync"))
+            .map(|sync| serde_json::json!([sync["comparedTo"], sync["revision"], sync["revisions"]]))
+        else {
             return;
         };
         if self.inputs.insert(app.clone(), inputs.clone()) != Some(inputs) {
@@ -92,7 +103,11 @@ impl Monitor {
         for new in objects.iter().filter(|object| !is_hook(object)) {
             let difference = match world.renders.get(app).and_then(|render| render.get(&new.key())) {
                 Some(old) => diff::differences(old, new).into_iter().next(),
-                None => Some(Difference { path: vec!["metadata".into(), "name".into()], wanted: Value::Null, found: new.name().into() }),
+                None => Some(Difference {
+                    path: vec!["metadata".into(), "name".into()],
+                    wanted: Value::Null,
+                    found: new.name().into(),
+                }),
             };
             if difference.is_some() {
                 self.track(&new.key(), app).rerendered = difference;
@@ -102,15 +117,22 @@ impl Monitor {
 
     fn note_verdicts(&mut self, old: Option<&Object>, app: App) {
         let key = app.0.key();
-        let is_new_operation = app.0.has("/operation") && old.is_none_or(|old| !old.has("/operation")) && app.0.is_true("/operation/initiatedBy/automated");
+        let is_new_operation = app.0.has("/operation")
+            && old.is_none_or(|old| !old.has("/operation"))
+            && app.0.is_true("/operation/initiatedBy/automated");
         // Only a self-heal lists its resources.
         for healed in app.0.list("/operation/sync/resources").iter().filter(|_| is_new_operation).map(Key::referred_by) {
-            let listed = app.resources().iter().map(Key::referred_by).find(|known| known.kind == healed.kind && known.name == healed.name);
+            let listed =
+                app.resources().iter().map(Key::referred_by).find(|known| known.kind == healed.kind && known.name == healed.name);
             let track = self.track(&listed.unwrap_or(healed), &key);
             (track.heals, track.noticed) = (track.heals + 1, true);
         }
         if !app.has_operation() && app.phase() == "Succeeded" && app.operation_is_current() {
-            for resource in app.resources().iter().filter(|resource| resource["status"] == "OutOfSync" && !resource.is_true("/requiresPruning")) {
+            for resource in app
+                .resources()
+                .iter()
+                .filter(|resource| resource["status"] == "OutOfSync" && !resource.is_true("/requiresPruning"))
+            {
                 self.track(&Key::referred_by(resource), &key).noticed = true;
             }
         }
@@ -119,9 +141,17 @@ impl Monitor {
     /// The autoscaler that will never leave a workload at the number of replicas that its manifest pins.
     fn opposing_autoscaler<'a>(world: &'a World, key: &'a Key) -> Option<&'a Object> {
         let pinned = world.rendered(key)?.1.number("/spec/replicas").filter(|pinned| *pinned > 0)?;
-        let allows = |scaler: &Object| (scaler.number("/spec/minReplicas").unwrap_or(1)..=scaler.number("/spec/maxReplicas").unwrap_or(1)).contains(&pinned);
-        let targets = |scaler: &&Object| scaler.text("/spec/scaleTargetRef/kind") == key.kind && scaler.text("/spec/scaleTargetRef/name") == key.name;
-        world.objects.in_namespace("autoscaling", "HorizontalPodAutoscaler", &key.namespace).filter(targets).find(|scaler| !allows(scaler))
+        let allows = |scaler: &Object| {
+            (scaler.number("/spec/minReplicas").unwrap_or(1)..=scaler.number("/spec/maxReplicas").unwrap_or(1)).contains(&pinned)
+        };
+        let targets = |scaler: &&Object| {
+            scaler.text("/spec/scaleTargetRef/kind") == key.kind && scaler.text("/spec/scaleTargetRef/name") == key.name
+        };
+        world
+            .objects
+            .in_namespace("autoscaling", "HorizontalPodAutoscaler", &key.namespace)
+            .filter(targets)
+            .find(|scaler| !allows(scaler))
     }
 
     /// Whether the object is proved to be changed back and forth for good.
@@ -133,8 +163,11 @@ impl Monitor {
 
     /// OutOfSync after its sync, with no self-heal to come, and still so after a refresh.
     fn is_left_out_of_sync(world: &World, key: &Key, track: &Track) -> bool {
-        let is_idle = |app: &App| !app.heals_itself() && !app.has_operation() && app.phase() == "Succeeded" && app.operation_is_current();
-        let differs = |app: App| app.resources().iter().any(|resource| resource["status"] == "OutOfSync" && Key::referred_by(resource) == *key);
+        let is_idle =
+            |app: &App| !app.heals_itself() && !app.has_operation() && app.phase() == "Succeeded" && app.operation_is_current();
+        let differs = |app: App| {
+            app.resources().iter().any(|resource| resource["status"] == "OutOfSync" && Key::referred_by(resource) == *key)
+        };
         track.noticed && world.objects.get(&track.app).map(App).filter(is_idle).is_some_and(differs)
     }
 
@@ -156,12 +189,16 @@ impl Monitor {
         if world.current_step() != Some(&Step::Settle) || self.is_fighting(world) || held + 1_000 >= world.step.bound {
             return None;
         }
-        let may_recur = |(_, track): &(&Key, &Track)| track.heals > 0 && track.departures.last().is_some_and(|(at, ..)| world.now < at + SECOND_CHANCE);
+        let may_recur = |(_, track): &(&Key, &Track)| {
+            track.heals > 0 && track.departures.last().is_some_and(|(at, ..)| world.now < at + SECOND_CHANCE)
+        };
         let may_be_scaled = |key: &&Key| {
-            let is_unmoved = self.tracks.get(key).is_none_or(|track| track.departures.last().is_none_or(|(at, ..)| world.now < at + HOLD));
+            let is_unmoved =
+                self.tracks.get(key).is_none_or(|track| track.departures.last().is_none_or(|(at, ..)| world.now < at + HOLD));
             held < SECOND_CHANCE && is_unmoved && Self::opposing_autoscaler(world, key).is_some()
         };
-        let suspect = self.tracks.iter().find(may_recur).map(|(key, _)| key).or_else(|| world.renderer.keys().find(may_be_scaled));
+        let suspect =
+            self.tracks.iter().find(may_recur).map(|(key, _)| key).or_else(|| world.renderer.keys().find(may_be_scaled));
         suspect.map(|key| format!("watching whether {key} is changed again")).or((held < HOLD).then(|| "holding".into()))
     }
 
@@ -170,14 +207,25 @@ impl Monitor {
         let is_settling = world.current_step() == Some(&Step::Settle);
         let drifts = |(key, track): &(&Key, &Track)| {
             let is_random = is_settling && track.noticed && track.rerendered.is_some();
-            !shared.contains_key(key) && (is_random || Self::is_fought_over(world, key, track) || Self::is_left_out_of_sync(world, key, track))
+            !shared.contains_key(key)
+                && (is_random || Self::is_fought_over(world, key, track) || Self::is_left_out_of_sync(world, key, track))
         };
-        let expiring = world.manifests().map(|(_, manifest)| manifest).filter(|job| job.kind() == "Job" && !is_hook(job) && job.has("/spec/ttlSecondsAfterFinished"));
-        let expiring: Vec<_> = expiring.filter(|job| is_settling || self.tracks.get(&job.key()).is_some_and(|track| track.heals > 0 || track.noticed)).collect();
-        let mut tracks: Vec<_> = self.tracks.iter().filter(drifts).filter(|(key, _)| expiring.iter().all(|job| job.key() != **key)).collect();
+        let expiring = world
+            .manifests()
+            .map(|(_, manifest)| manifest)
+            .filter(|job| job.kind() == "Job" && !is_hook(job) && job.has("/spec/ttlSecondsAfterFinished"));
+        let expiring: Vec<_> = expiring
+            .filter(|job| is_settling || self.tracks.get(&job.key()).is_some_and(|track| track.heals > 0 || track.noticed))
+            .collect();
+        let mut tracks: Vec<_> =
+            self.tracks.iter().filter(drifts).filter(|(key, _)| expiring.iter().all(|job| job.key() != **key)).collect();
         // A checksum annotation only follows the Secret that it sums.
         tracks.sort_by_key(|(key, _)| key.kind != "Secret");
-        tracks.into_iter().map(|(key, track)| describe(world, key, track)).chain(expiring.into_iter().map(|job| expiring_job(world, job))).collect()
+        tracks
+            .into_iter()
+            .map(|(key, track)| describe(world, key, track))
+            .chain(expiring.into_iter().map(|job| expiring_job(world, job)))
+            .collect()
     }
 }
 
@@ -187,14 +235,18 @@ fn expiring_job(world: &World, job: &Object) -> Finding {
         "{} expires: spec.ttlSecondsAfterFinished has Kubernetes delete it {seconds} s after it ends\n  so it is OutOfSync from then on, or with self-heal runs again for ever",
         named(world, &key)
     );
-    Finding::new(world, Code::Drift, message, [&key]).advise("Make it a hook with `argocd.argoproj.io/hook: Sync`, or remove ttlSecondsAfterFinished.")
+    Finding::new(world, Code::Drift, message, [&key])
+        .advise("Make it a hook with `argocd.argoproj.io/hook: Sync`, or remove ttlSecondsAfterFinished.")
 }
 
 fn describe(world: &World, key: &Key, track: &Track) -> Finding {
     let name = named(world, key);
     let live = world.objects.get(key);
     let standing = world.rendered(key).zip(live).and_then(|((_, manifest), live)| departures(manifest, live).into_iter().next());
-    let departed = track.departures.last().map(|(_, difference, manager)| (difference.clone(), manager.clone().or_else(|| other_writer(world, key))));
+    let departed = track
+        .departures
+        .last()
+        .map(|(_, difference, manager)| (difference.clone(), manager.clone().or_else(|| other_writer(world, key))));
     let (difference, cause, fix) = match (&track.rerendered, departed, standing) {
         (Some(difference), ..) => {
             let fix = "Take the value from values or an existing Secret: under Argo CD `lookup` finds nothing, so random values and certificates are new on each render.";
@@ -205,16 +257,26 @@ fn describe(world: &World, key: &Key, track: &Track) -> Finding {
             let cause = format!("is changed by {}{}", manager.unwrap_or("another writer".into()), scaler.unwrap_or_default());
             (difference, cause, "Leave the field out of the template, so that it has one owner.")
         }
-        (None, None, Some(difference)) => (difference, "is normalised or dropped by the server".into(), "Write the value as the server stores it."),
+        (None, None, Some(difference)) => {
+            (difference, "is normalised or dropped by the server".into(), "Write the value as the server stores it.")
+        }
         (None, None, None) => {
-            let message = format!("{name} does not stay Synced, although its syncs succeed{}", if live.is_none() { "\n  something keeps deleting it" } else { "" });
-            return Finding::new(world, Code::Drift, message, [key, &track.app]).advise("Run with --keep, and compare with `argocd app diff --core`.");
+            let message = format!(
+                "{name} does not stay Synced, although its syncs succeed{}",
+                if live.is_none() { "\n  something keeps deleting it" } else { "" }
+            );
+            return Finding::new(world, Code::Drift, message, [key, &track.app])
+                .advise("Run with --keep, and compare with `argocd app diff --core`.");
         }
     };
-    let effect = if track.heals > 0 { format!("healed it {} time(s), and would go on", track.heals) } else { "stays OutOfSync".into() };
+    let effect =
+        if track.heals > 0 { format!("healed it {} time(s), and would go on", track.heals) } else { "stays OutOfSync".into() };
     let message = format!("{} of {name} {cause}{}\n  so {} {effect}", difference.field(), difference.lines(), track.app);
     let ignore = serde_json::json!({"ignoreDifferences": [{"group": key.group, "kind": key.kind, "name": key.name, "jsonPointers": [difference.pointer()]}]});
-    let advice = format!("{fix} Or add to the Application, with the sync option RespectIgnoreDifferences=true:\n{}", crate::yaml::to_string(&ignore).trim_end());
+    let advice = format!(
+        "{fix} Or add to the Application, with the sync option RespectIgnoreDifferences=true:\n{}",
+        crate::yaml::to_string(&ignore).trim_end()
+    );
     Finding::new(world, Code::Drift, message, [key, &track.app]).advise(advice)
 }
 

@@ -16,7 +16,8 @@ use crate::{workload, yaml};
 
 /// The authorizer's own words. Validation also says "Forbidden", and a ReplicaSet that cannot find its account says "forbidden".
 pub fn is_refusal(message: &str) -> bool {
-    message.contains("is forbidden: User ") && message.contains(" cannot ") || message.contains("is attempting to grant RBAC permissions")
+    message.contains("is forbidden: User ") && message.contains(" cannot ")
+        || message.contains("is attempting to grant RBAC permissions")
 }
 
 static DENIAL: LazyLock<Regex> =
@@ -35,11 +36,18 @@ pub fn refusals(world: &World) -> Vec<Request> {
     let is_deleting = world.current_step() == Some(&crate::scenario::Step::Delete);
     let results = world.step.failures.iter().filter(|failure| failure.object != failure.app);
     let mut found: Vec<_> = results.filter_map(|failure| quoted(&failure.object, &failure.message)).collect();
-    let events = world.step.warnings.iter().filter_map(|event| quoted(&Key::referred_by(&event["involvedObject"]), event.text("/message")));
-    let is_same = |one: &Request, other: &Request| one.user == other.user && one.resource == other.resource && one.verb == other.verb;
+    let events = world
+        .step
+        .warnings
+        .iter()
+        .filter_map(|event| quoted(&Key::referred_by(&event["involvedObject"]), event.text("/message")));
+    let is_same =
+        |one: &Request, other: &Request| one.user == other.user && one.resource == other.resource && one.verb == other.verb;
     let audited = || world.step.refusals.iter().filter(|request| request.is_forbidden());
     for request in audited() {
-        if !found.iter().any(|known| is_same(known, request) && known.object.namespace == request.object.namespace) || !request.object.name.is_empty() {
+        if !found.iter().any(|known| is_same(known, request) && known.object.namespace == request.object.namespace)
+            || !request.object.name.is_empty()
+        {
             found.push(request.clone());
         }
     }
@@ -64,10 +72,13 @@ pub fn findings(world: &World) -> Vec<Finding> {
         if request.is_escalation() {
             message += &format!("\n  it would grant rights that the account does not hold: {}", brief(&request.message));
         } else if request.verb == "create" && world.objects.get(&request.object).is_some() {
-            message += "\n  a retry succeeded, but only because the rights had arrived by then; behind a gate that retry may never come";
+            message +=
+                "\n  a retry succeeded, but only because the rights had arrived by then; behind a gate that retry may never come";
         }
         let (advice, fixes) = remedy(world, request);
-        Finding::new(world, Code::Forbidden, message, [&request.object, &rbac::account_of(&request.user)]).advise(advice).fixed_by(fixes)
+        Finding::new(world, Code::Forbidden, message, [&request.object, &rbac::account_of(&request.user)])
+            .advise(advice)
+            .fixed_by(fixes)
     };
     distinct.values().map(describe).collect()
 }
@@ -108,25 +119,45 @@ fn late_grant(world: &World, request: &Request) -> Option<(String, Vec<Fix>)> {
         if let Some(now) = world.rendered(&key).and_then(|(_, manifest)| position(manifest)).filter(|now| *now > target) {
             names.push(named(world, &key));
             fixes.push(Fix::Annotate { object: key.clone(), name: WAVE, value: Some(target.wave.to_string()) });
-            fixes.extend((now.phase != target.phase).then(|| Fix::Annotate { object: key, name: HOOK, value: Some(format!("{:?}", target.phase)) }));
+            fixes.extend((now.phase != target.phase).then(|| Fix::Annotate {
+                object: key,
+                name: HOOK,
+                value: Some(format!("{:?}", target.phase)),
+            }));
         }
     }
     let hook = if target.phase == Phase::Sync { String::new() } else { format!(" and `{HOOK}: {:?}`", target.phase) };
-    let advice = format!("The chart grants this right too late. Move {} to an earlier wave: set `{WAVE}: \"{}\"`{hook}.", names.join(" and "), target.wave);
+    let advice = format!(
+        "The chart grants this right too late. Move {} to an earlier wave: set `{WAVE}: \"{}\"`{hook}.",
+        names.join(" and "),
+        target.wave
+    );
     (!names.is_empty()).then_some((advice, fixes))
 }
 
 /// The chart grants the right to the controller of an Argo CD that is named otherwise.
 fn other_instance(world: &World, request: &Request) -> Option<(String, Fix)> {
     let ours = Some(rbac::account_of(&request.user)).filter(|_| request.user == world.header.controller)?;
-    let bindings = world.manifests().map(|(_, object)| object).filter(|binding| binding.has("/roleRef") && rbac::covers(world, binding, &request.question()));
-    let mut subjects = bindings.flat_map(|binding| binding.list("/subjects").iter().map(move |subject| (binding, Key::referred_by(subject))));
+    let bindings = world
+        .manifests()
+        .map(|(_, object)| object)
+        .filter(|binding| binding.has("/roleRef") && rbac::covers(world, binding, &request.question()));
+    let mut subjects =
+        bindings.flat_map(|binding| binding.list("/subjects").iter().map(move |subject| (binding, Key::referred_by(subject))));
     let (binding, theirs) = subjects.find(|(binding, subject)| {
-        let names_ours = binding.list("/subjects").iter().any(|other| other["name"] == *ours.name && other["namespace"] == *ours.namespace);
+        let names_ours =
+            binding.list("/subjects").iter().any(|other| other["name"] == *ours.name && other["namespace"] == *ours.namespace);
         subject.name.ends_with("argocd-application-controller") && !names_ours
     })?;
-    let flag = if theirs.name.starts_with("argocd-a") { "without --argocd-instance".into() } else { format!("with --argocd-instance {}", theirs.namespace) };
-    let advice = format!("{} grants this right to {theirs}, another Argo CD instance. If that is where the chart runs, test {flag}.", named(world, &binding.key()));
+    let flag = if theirs.name.starts_with("argocd-a") {
+        "without --argocd-instance".into()
+    } else {
+        format!("with --argocd-instance {}", theirs.namespace)
+    };
+    let advice = format!(
+        "{} grants this right to {theirs}, another Argo CD instance. If that is where the chart runs, test {flag}.",
+        named(world, &binding.key())
+    );
     Some((advice, Fix::Instance(theirs.namespace)))
 }
 
@@ -137,12 +168,20 @@ fn least_rules(world: &World, request: &Request) -> (String, Vec<Fix>) {
     for other in refusals(world).into_iter().filter(|other| other.user == request.user && other.object.namespace == *namespace) {
         verbs.entry((other.object.group, other.resource)).or_default().insert(other.verb);
     }
-    let rules: Vec<Value> = verbs.iter().map(|((group, resource), verbs)| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs})).collect();
+    let rules: Vec<Value> = verbs
+        .iter()
+        .map(|((group, resource), verbs)| json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}))
+        .collect();
     let (kind, name) = (if namespace.is_empty() { "ClusterRole" } else { "Role" }, format!("{}-needs", account.name));
     let is_controller = request.user == world.header.controller;
-    let needy = world.manifests().find(|(_, manifest)| if is_controller { manifest.key() == request.object } else { workload::account(manifest).as_ref() == Some(&account) });
+    let needy = world.manifests().find(|(_, manifest)| {
+        if is_controller { manifest.key() == request.object } else { workload::account(manifest).as_ref() == Some(&account) }
+    });
     let mut metadata = if namespace.is_empty() { json!({"name": name}) } else { json!({"name": name, "namespace": namespace}) };
-    if let Some(first) = needy.and_then(|(_, manifest)| position(manifest)).map(|needy| Position { wave: needy.wave - i64::from(is_controller), ..needy }) {
+    if let Some(first) = needy
+        .and_then(|(_, manifest)| position(manifest))
+        .map(|needy| Position { wave: needy.wave - i64::from(is_controller), ..needy })
+    {
         metadata["annotations"] = json!({WAVE: first.wave.to_string()});
         if first.phase == Phase::PreSync {
             metadata["annotations"][HOOK] = "PreSync".into();
@@ -155,7 +194,10 @@ fn least_rules(world: &World, request: &Request) -> (String, Vec<Fix>) {
         "subjects": [{"kind": "ServiceAccount", "name": account.name, "namespace": account.namespace}],
     });
     let label = match is_controller && !namespace.is_empty() && world.header.openshift_stubs {
-        true => format!("If users label {namespace} `{}` beforehand, test with --managed-namespace. Otherwise g", crate::argocd::MANAGED_BY),
+        true => format!(
+            "If users label {namespace} `{}` beforehand, test with --managed-namespace. Otherwise g",
+            crate::argocd::MANAGED_BY
+        ),
         false => "G".into(),
     };
     let advice = format!("{label}rant what is missing:\n{}---\n{}", yaml::to_string(&role), yaml::to_string(&binding).trim_end());

@@ -28,7 +28,11 @@ impl Monitor {
                     self.applied.entry(key.clone()).or_insert(object.version());
                 }
                 if key.is_application() {
-                    let standing = if app.sync().is_empty() { "not yet compared".into() } else { format!("{} and {}", app.sync(), app.health()) };
+                    let standing = if app.sync().is_empty() {
+                        "not yet compared".into()
+                    } else {
+                        format!("{} and {}", app.sync(), app.health())
+                    };
                     self.states.entry(key).or_default().push((object.version(), app.is_ready(), standing));
                 }
             }
@@ -41,10 +45,12 @@ impl Monitor {
         for (parent, render) in &world.renders {
             // Argo CD pulls these two forward to the first wave that needs them.
             let orderly = render.iter().filter(|(key, _)| !matches!(key.kind.as_str(), "Namespace" | CRD));
-            let applied: Vec<_> = orderly.filter_map(|(key, manifest)| Some((*self.applied.get(key)?, key, position(manifest)?))).collect();
+            let applied: Vec<_> =
+                orderly.filter_map(|(key, manifest)| Some((*self.applied.get(key)?, key, position(manifest)?))).collect();
             for (since, child, place) in applied.iter().filter(|(_, key, _)| key.is_application() && !world.is_stubbed(key)) {
                 let states = self.states.get(*child).map_or(&[][..], Vec::as_slice);
-                let ready = states.iter().find(|(version, ready, _)| *ready && version >= since).map_or(u64::MAX, |state| state.0);
+                let ready =
+                    states.iter().find(|(version, ready, _)| *ready && version >= since).map_or(u64::MAX, |state| state.0);
                 let mut early: Vec<_> = applied.iter().filter(|(version, _, later)| later > place && *version < ready).collect();
                 early.sort();
                 let Some((version, _, later)) = early.first() else { continue };
@@ -68,6 +74,8 @@ fn advice(world: &World) -> &'static str {
             "Waves wait for child Applications only if argocd-cm has `resource.customizations.health.argoproj.io_Application` \
              before the first sync. Make sure that your installer's setting reaches Argo CD; --mode gated shows the effect."
         }
-        Some(_) => "A child reads Healthy before its objects exist, and when they cannot be applied. Have the health check demand Synced as well.",
+        Some(_) => {
+            "A child reads Healthy before its objects exist, and when they cannot be applied. Have the health check demand Synced as well."
+        }
     }
 }

@@ -71,7 +71,8 @@ mod tests {
     fn finishes(nodes: &[(bool, Vec<usize>)], node: usize, assumed: &[usize]) -> bool {
         let deeper = [assumed, &[node]].concat();
         let proved = |wait: &usize| finishes(nodes, *wait, &deeper);
-        !assumed.contains(&node) && if nodes[node].0 { nodes[node].1.iter().any(proved) } else { nodes[node].1.iter().all(proved) }
+        !assumed.contains(&node)
+            && if nodes[node].0 { nodes[node].1.iter().any(proved) } else { nodes[node].1.iter().all(proved) }
     }
 
     proptest! {

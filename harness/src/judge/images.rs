@@ -23,9 +23,11 @@ pub fn findings(world: &World) -> Vec<Finding> {
     if !world.header.disconnected {
         return Vec::new();
     }
-    let rendered = world.manifests().map(|(_, object)| object).filter(|object| may_run(object)).map(|object| (object, object.key()));
+    let rendered =
+        world.manifests().map(|(_, object)| object).filter(|object| may_run(object)).map(|object| (object, object.key()));
     // An operator or a webhook can bring images that no manifest names.
-    let pods = world.objects.of_kind("", "Pod").filter(|pod| !world.is_infrastructure(pod) && !world.baseline.contains(&pod.key()));
+    let pods =
+        world.objects.of_kind("", "Pod").filter(|pod| !world.is_infrastructure(pod) && !world.baseline.contains(&pod.key()));
     let mut users: BTreeMap<&str, BTreeSet<Key>> = BTreeMap::new();
     for (object, owner) in rendered.chain(pods.map(|pod| (pod, world.objects.workload_of(pod)))) {
         for image in workload::images(object).filter(|image| !workload::is_mirrored(image, &world.mirror)) {

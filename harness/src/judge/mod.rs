@@ -30,8 +30,8 @@ mod upgrade;
 mod waits;
 mod webhook;
 
-pub use images::may_run;
 pub use finding::{Finding, Fix};
+pub use images::may_run;
 pub use outcome::Outcome;
 pub use timeline::Moment;
 
@@ -111,7 +111,9 @@ impl Judge {
             Some(Step::Delete) => delete::progress(world),
             Some(Step::Edit(edit)) => self.edit.progress(world, edit),
             Some(Step::Assert(assertion)) => self.assertions.progress(world, assertion),
-            Some(Step::Terminate) if world.apps().any(|app| app.phase() == "Terminating") => Progress::Waiting("syncs to end".into()),
+            Some(Step::Terminate) if world.apps().any(|app| app.phase() == "Terminating") => {
+                Progress::Waiting("syncs to end".into())
+            }
             Some(step) if step.converges() => match (self.drift.pending(world), convergence::is_converged(world)) {
                 (Some(awaited), true) => Progress::Waiting(awaited),
                 (None, true) => Progress::Done,

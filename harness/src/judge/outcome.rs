@@ -74,8 +74,12 @@ pub struct Ledger {
 
 fn allows(allowance: &Allowance, finding: &Finding) -> bool {
     // Only the object at fault counts: the others are bystanders that many findings share.
-    let object_fits = allowance.object.as_ref().is_none_or(|pattern| finding.objects.first().is_some_and(|id| id_matches(id, pattern)));
-    let message_fits = allowance.message.as_ref().is_none_or(|pattern| regex::Regex::new(pattern).is_ok_and(|regex| regex.is_match(&finding.message)));
+    let object_fits =
+        allowance.object.as_ref().is_none_or(|pattern| finding.objects.first().is_some_and(|id| id_matches(id, pattern)));
+    let message_fits = allowance
+        .message
+        .as_ref()
+        .is_none_or(|pattern| regex::Regex::new(pattern).is_ok_and(|regex| regex.is_match(&finding.message)));
     allowance.code == finding.code && object_fits && message_fits
 }
 
@@ -123,10 +127,13 @@ impl Ledger {
         let may_be_stuck = later.first() == Some(&Step::Terminate);
         self.halted = !ruling.reached && !may_be_stuck;
         if later.contains(&Step::Upgrade) || may_be_stuck {
-            let found: Vec<_> = ruling.findings.iter().map(|finding| format!("{}: {}", finding.code, finding.headline())).collect();
+            let found: Vec<_> =
+                ruling.findings.iter().map(|finding| format!("{}: {}", finding.code, finding.headline())).collect();
             if self.halted {
                 let why = found.iter().chain(&ruling.undecided).cloned().collect::<Vec<_>>().join("; ");
-                self.undecided.push(format!("the version being upgraded from did not get through `{name}`, so the upgrade was not tried ({why})"));
+                self.undecided.push(format!(
+                    "the version being upgraded from did not get through `{name}`, so the upgrade was not tried ({why})"
+                ));
             }
             let whose = if may_be_stuck { "before `terminate`" } else { "in the version being upgraded from" };
             return push_new(&mut self.notes, found.iter().map(|finding| format!("{whose}, {finding}")));
@@ -139,11 +146,14 @@ impl Ledger {
     }
 
     fn admit(&mut self, world: &World, step: &str, finding: Finding) {
-        let allowed: Vec<_> = world.header.allow.iter().enumerate().filter(|(_, allowance)| allows(allowance, &finding)).collect();
+        let allowed: Vec<_> =
+            world.header.allow.iter().enumerate().filter(|(_, allowance)| allows(allowance, &finding)).collect();
         self.used_allowances.extend(allowed.iter().map(|(index, _)| index));
         let is_repeat = |known: &Finding| known.code == finding.code && known.headline() == finding.headline();
         match allowed.first() {
-            Some((_, allowance)) => push_new(&mut self.notes, [format!("{} ({}): {}", finding.code, allowance.reason, finding.headline())]),
+            Some((_, allowance)) => {
+                push_new(&mut self.notes, [format!("{} ({}): {}", finding.code, allowance.reason, finding.headline())])
+            }
             None if self.findings.iter().any(is_repeat) => {}
             None => self.findings.push(Finding { step: step.into(), ..finding }),
         }
@@ -164,15 +174,21 @@ impl Ledger {
             () => (Verdict::Pass, Vec::new(), Vec::new()),
         };
         let unused = header.allow.iter().enumerate().filter(|(index, _)| !self.used_allowances.contains(index));
-        let notes = self.notes.iter().cloned().chain(unused.map(|(_, allowance)| format!("the allowance {allowance} matched nothing")));
-        let skipped = (!skipped.is_empty()).then(|| format!("the steps that were not reached: {}", some_of(skipped.iter().map(Step::name))));
+        let notes =
+            self.notes.iter().cloned().chain(unused.map(|(_, allowance)| format!("the allowance {allowance} matched nothing")));
+        let skipped = (!skipped.is_empty())
+            .then(|| format!("the steps that were not reached: {}", some_of(skipped.iter().map(Step::name))));
         let seconds = |milliseconds: u64| milliseconds as f64 / 1000.0;
         let begun = self.first_step.unwrap_or(world.now);
         let mut outcome = Outcome {
             name: header.name.clone(),
             provider: header.provider,
             as_expected: false,
-            seconds: Seconds { provision: seconds(begun), converge: seconds(self.last_step.saturating_sub(begun)), total: seconds(world.now) },
+            seconds: Seconds {
+                provision: seconds(begun),
+                converge: seconds(self.last_step.saturating_sub(begun)),
+                total: seconds(world.now),
+            },
             surprises: Vec::new(),
             notes: notes.collect(),
             converged: skipped.is_none() && !self.halted,
@@ -196,7 +212,8 @@ impl Ledger {
 
 fn surprises(expect: &Expect, outcome: &Outcome) -> Vec<String> {
     let mut found = Vec::new();
-    let (wanted, got): (BTreeSet<_>, BTreeSet<_>) = (expect.findings.iter().copied().collect(), outcome.findings.iter().map(|f| f.code).collect());
+    let (wanted, got): (BTreeSet<_>, BTreeSet<_>) =
+        (expect.findings.iter().copied().collect(), outcome.findings.iter().map(|f| f.code).collect());
     if expect.verdict() != Verdict::Pass && (expect.verdict() != outcome.verdict || wanted != got) {
         found.push(format!("expected {} [{}], got {} [{}]", expect.verdict(), some_of(wanted), outcome.verdict, some_of(got)));
     }
@@ -206,9 +223,16 @@ fn surprises(expect: &Expect, outcome: &Outcome) -> Vec<String> {
     if expect.advice_passes.is_some() && expect.advice_passes != outcome.advice_passed {
         found.push(format!("expected the advice to {}", if expect.advice_passes == Some(true) { "pass" } else { "fail" }));
     }
-    let said = outcome.findings.iter().flat_map(|finding| [&finding.message, &finding.advice]).chain(&outcome.reasons).chain(&outcome.notes);
+    let said = outcome
+        .findings
+        .iter()
+        .flat_map(|finding| [&finding.message, &finding.advice])
+        .chain(&outcome.reasons)
+        .chain(&outcome.notes);
     let said = said.cloned().collect::<Vec<_>>().join("\n");
-    found.extend(expect.mentions.iter().filter(|text| !said.contains(*text)).map(|text| format!("expected a mention of `{text}`")));
+    found.extend(
+        expect.mentions.iter().filter(|text| !said.contains(*text)).map(|text| format!("expected a mention of `{text}`")),
+    );
     found
 }
 
@@ -216,12 +240,20 @@ fn not_covered(world: &World) -> Vec<String> {
     let header = &world.header;
     let manifests = || world.manifests().map(|(_, object)| object);
     let mut gaps = Vec::new();
-    let mut add = |what: &str, names: BTreeSet<String>| gaps.extend((!names.is_empty()).then(|| format!("{what}: {}", some_of(names))));
-    let names = |test: &dyn Fn(&Object) -> bool| manifests().filter(|object| test(object)).map(|object| object.key().to_string()).collect();
-    let is_test = |object: &Object| position(object).is_none() && object.annotation("helm.sh/hook").is_some_and(|hook| hook.contains("test"));
+    let mut add =
+        |what: &str, names: BTreeSet<String>| gaps.extend((!names.is_empty()).then(|| format!("{what}: {}", some_of(names))));
+    let names = |test: &dyn Fn(&Object) -> bool| {
+        manifests().filter(|object| test(object)).map(|object| object.key().to_string()).collect()
+    };
+    let is_test = |object: &Object| {
+        position(object).is_none() && object.annotation("helm.sh/hook").is_some_and(|hook| hook.contains("test"))
+    };
     add("Helm test hooks, which Argo CD ignores", names(&is_test));
     add("autoscaling on metrics, which this cluster lacks", names(&|object| object.kind() == "HorizontalPodAutoscaler"));
-    add("children that were stubbed", world.apps().map(|app| app.0.key()).filter(|key| world.is_stubbed(key)).map(|key| key.name).collect());
+    add(
+        "children that were stubbed",
+        world.apps().map(|app| app.0.key()).filter(|key| world.is_stubbed(key)).map(|key| key.name).collect(),
+    );
     if header.simulated {
         add("webhooks, which were not called", names(&|object| object.key().group == ADMISSION && object.has("/webhooks")));
     }
@@ -230,7 +262,10 @@ fn not_covered(world: &World) -> Vec<String> {
         gaps.push("OpenShift itself: its APIs were stubs, and SecurityContextConstraints were not enforced".into());
     }
     if header.simulated && manifests().any(|object| workload::pod_template(object).is_some()) {
-        gaps.push(format!("containers: none ran; they were taken to become ready{}", if header.disconnected { "" } else { ", and their images to exist" }));
+        gaps.push(format!(
+            "containers: none ran; they were taken to become ready{}",
+            if header.disconnected { "" } else { ", and their images to exist" }
+        ));
     }
     if header.simulated && header.disconnected {
         gaps.push("traffic that ignores proxies, which the local provider does not confine".into());

@@ -23,9 +23,14 @@ pub fn bindings(world: &World) -> impl Iterator<Item = &Object> {
 
 fn names(binding: &Object, account: &Key) -> bool {
     binding.list("/subjects").iter().any(|subject| match (subject.text("/kind"), subject.text("/name")) {
-        ("ServiceAccount", name) => name == account.name && subject["namespace"].as_str().unwrap_or(binding.namespace()) == account.namespace,
+        ("ServiceAccount", name) => {
+            name == account.name && subject["namespace"].as_str().unwrap_or(binding.namespace()) == account.namespace
+        }
         ("User", name) => name == user_of(account),
-        (_, group) => ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{}", account.namespace)].contains(&group),
+        (_, group) => {
+            ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{}", account.namespace)]
+                .contains(&group)
+        }
     })
 }
 
@@ -39,11 +44,15 @@ pub fn covers(world: &World, binding: &Object, question: &Question) -> bool {
     let lists = |rule: &Value, field: &str, wanted: &str| rule.texts(field).any(|listed| listed == "*" || listed == wanted);
     let permits = |rule: &Value| {
         let is_named = !rule.has("/resourceNames/0") || lists(rule, "/resourceNames", &question.name);
-        is_named && lists(rule, "/verbs", &question.verb) && lists(rule, "/apiGroups", &question.group) && lists(rule, "/resources", &question.resource)
+        is_named
+            && lists(rule, "/verbs", &question.verb)
+            && lists(rule, "/apiGroups", &question.group)
+            && lists(rule, "/resources", &question.resource)
     };
     let key = role_of(binding);
     let mut roles = world.rendered(&key).map(|(_, role)| role).into_iter().chain(world.objects.get(&key));
-    (binding.kind() == "ClusterRoleBinding" || binding.namespace() == question.namespace) && roles.any(|role| role.list("/rules").iter().any(permits))
+    (binding.kind() == "ClusterRoleBinding" || binding.namespace() == question.namespace)
+        && roles.any(|role| role.list("/rules").iter().any(permits))
 }
 
 /// A binding that grants the right, now or once it is applied.

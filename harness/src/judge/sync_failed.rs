@@ -35,7 +35,10 @@ pub enum Cause {
 impl Cause {
     /// The closed list of failures that every retry meets again. `docs/findings/sync-failed.md` repeats it.
     pub fn is_permanent(&self) -> bool {
-        matches!(self, Self::Immutable(_) | Self::TooLarge | Self::Invalid | Self::NotPermitted | Self::SpentJob | Self::NoVersion)
+        matches!(
+            self,
+            Self::Immutable(_) | Self::TooLarge | Self::Invalid | Self::NotPermitted | Self::SpentJob | Self::NoVersion
+        )
     }
 }
 
@@ -44,11 +47,16 @@ fn pattern(text: &str) -> Regex {
 }
 
 static IMMUTABLE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"is immutable|immutable after creation|updates to statefulset spec|may not change once set|cannot change roleRef|updates to \w+ are forbidden|pod updates may not change")
+    pattern(
+        r"is immutable|immutable after creation|updates to statefulset spec|may not change once set|cannot change roleRef|updates to \w+ are forbidden|pod updates may not change",
+    )
 });
-static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:is invalid: \[?|, )([a-z][\w.\[\]-]*): (?:Invalid value|Forbidden|Required value)"));
+static FIELD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:is invalid: \[?|, )([a-z][\w.\[\]-]*): (?:Invalid value|Forbidden|Required value)"));
 static INVALID: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"is invalid: |cannot be handled as a|unknown field|field not declared in schema|failed to create typed patch|error validating data|cannot unmarshal|resource name may not be empty")
+    pattern(
+        r"is invalid: |cannot be handled as a|unknown field|field not declared in schema|failed to create typed patch|error validating data|cannot unmarshal|resource name may not be empty",
+    )
 });
 static NAMESPACE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"namespaces "([^"]+)" not found"#));
 
@@ -66,7 +74,10 @@ fn classify(message: &str) -> Cause {
         Cause::TooLarge
     } else if message.contains("could not find version") {
         Cause::NoVersion
-    } else if ["The Kubernetes API could not find", "no matches for kind", "could not find the requested resource"].iter().any(|mark| message.contains(mark)) {
+    } else if ["The Kubernetes API could not find", "no matches for kind", "could not find the requested resource"]
+        .iter()
+        .any(|mark| message.contains(mark))
+    {
         Cause::NoKind
     } else if let Some(name) = NAMESPACE.captures(message) {
         Cause::NoNamespace(name[1].into())
@@ -82,15 +93,22 @@ fn classify(message: &str) -> Cause {
 pub fn cause(world: &World, task: Task) -> Cause {
     let key = task.key();
     let is_remade = world.rendered(&key).is_some_and(|(_, manifest)| has_sync_option(manifest, "Force=true"));
-    let defines_kind = |crd: &&crate::object::Object| crd.text("/spec/group") == key.group && crd.text("/spec/names/kind") == key.kind;
+    let defines_kind =
+        |crd: &&crate::object::Object| crd.text("/spec/group") == key.group && crd.text("/spec/names/kind") == key.kind;
     let crd = world.objects.of_kind(EXTENSIONS, CRD).find(defines_kind);
     let wanted = world.rendered(&key).and_then(|(_, manifest)| manifest.text("/apiVersion").rsplit('/').next());
-    let lacks_version = crd.zip(wanted).is_some_and(|(crd, wanted)| crd.list("/spec/versions").iter().all(|v| v["name"] != wanted || !v.is_true("/served")));
+    let lacks_version = crd
+        .zip(wanted)
+        .is_some_and(|(crd, wanted)| crd.list("/spec/versions").iter().all(|v| v["name"] != wanted || !v.is_true("/served")));
     match classify(task.message()) {
         _ if !task.was_rejected() && key.is("batch", "Job") && !task.is_hook() && !is_remade => Cause::SpentJob,
         _ if !task.was_rejected() => Cause::Other,
         // Argo CD also says this when only another group has a kind of that name.
-        Cause::NoVersion | Cause::NoKind if lacks_version || key.is_built_in() && crd.is_none() && !key.group.contains("autoscaling.") => Cause::NoVersion,
+        Cause::NoVersion | Cause::NoKind
+            if lacks_version || key.is_built_in() && crd.is_none() && !key.group.contains("autoscaling.") =>
+        {
+            Cause::NoVersion
+        }
         Cause::NoVersion => Cause::NoKind,
         cause => cause,
     }
@@ -109,7 +127,9 @@ pub fn findings(world: &World, app: App, tasks: &[Task], prospect: &str) -> Vec<
 fn finding(world: &World, app: &Key, task: Task, prospect: &str) -> Finding {
     let (key, said) = (task.key(), brief(task.message()));
     let name = named(world, &key);
-    let failure = |message: String| Finding::new(world, Code::SyncFailed, format!("{message}\n  so {app} cannot sync: {prospect}"), [&key, app]);
+    let failure = |message: String| {
+        Finding::new(world, Code::SyncFailed, format!("{message}\n  so {app} cannot sync: {prospect}"), [&key, app])
+    };
     let option = |value: &str| vec![Fix::Annotate { object: key.clone(), name: SYNC_OPTIONS, value: Some(value.into()) }];
     let rejected = || failure(format!("{name} was rejected: {said}"));
     match cause(world, task) {
@@ -174,7 +194,8 @@ pub fn forbidden_patterns(world: &World) -> Vec<Finding> {
     let matches = world.header.forbid.iter().filter_map(|pattern| {
         let regex = Regex::new(pattern).ok()?;
         let (key, message) = errors.iter().find(|(_, message)| regex.is_match(message))?;
-        let message = format!("an error about {} matches the forbidden pattern `{pattern}`\n  {}", named(world, key), brief(message));
+        let message =
+            format!("an error about {} matches the forbidden pattern `{pattern}`\n  {}", named(world, key), brief(message));
         Some(Finding::new(world, Code::AssertionFailed, message, [key]).advise("Prevent the error, even if a retry cures it."))
     });
     matches.collect()
@@ -186,15 +207,25 @@ mod tests {
 
     #[test]
     fn messages_are_classified_by_cause_and_not_by_the_word_forbidden() {
-        let statefulset = r#"StatefulSet.apps "db" is invalid: spec: Forbidden: updates to statefulset spec for fields other than 'replicas'"#;
+        let statefulset =
+            r#"StatefulSet.apps "db" is invalid: spec: Forbidden: updates to statefulset spec for fields other than 'replicas'"#;
         let cases = [
             (statefulset, Cause::Immutable("spec".into())),
-            (r#"Job.batch "j" is invalid: [spec.a: Required value, spec.template: Invalid value: {}: field is immutable]"#, Cause::Immutable("spec.template".into())),
-            (r#"Service "s" is invalid: spec.ports[0].nodePort: Forbidden: may not be used when `type` is 'ClusterIP'"#, Cause::Invalid),
+            (
+                r#"Job.batch "j" is invalid: [spec.a: Required value, spec.template: Invalid value: {}: field is immutable]"#,
+                Cause::Immutable("spec.template".into()),
+            ),
+            (
+                r#"Service "s" is invalid: spec.ports[0].nodePort: Forbidden: may not be used when `type` is 'ClusterIP'"#,
+                Cause::Invalid,
+            ),
             (r#"pods "p" is forbidden: error looking up service account n/a: serviceaccount "a" not found"#, Cause::Other),
             (r#"secrets is forbidden: User "u" cannot create resource "secrets""#, Cause::Forbidden),
             (r#"admission webhook "w" denied the request: field is immutable"#, Cause::Other),
-            (r#"Internal error occurred: failed calling webhook "w.example": connection refused"#, Cause::Webhook("w.example".into())),
+            (
+                r#"Internal error occurred: failed calling webhook "w.example": connection refused"#,
+                Cause::Webhook("w.example".into()),
+            ),
         ];
         for (message, cause) in cases {
             assert_eq!(classify(message), cause, "{message}");

@@ -46,7 +46,9 @@ fn standing(world: &World, app: App) -> (&'static str, String) {
 impl Timeline {
     pub fn observe(&mut self, world: &World, record: &Record) {
         match &record.entry {
-            Entry::StepStarted(info) => self.add(record, "", "step", world.header.steps.get(info.index).map_or("", |step| step.name()).into()),
+            Entry::StepStarted(info) => {
+                self.add(record, "", "step", world.header.steps.get(info.index).map_or("", |step| step.name()).into())
+            }
             Entry::Object(object) if object.kind() == "Application" => self.application(world, record, object),
             Entry::Deleted(key) if key.is_application() => self.add(record, &key.name, "deleted", "deleted".into()),
             _ => {}
@@ -59,7 +61,8 @@ impl Timeline {
         if self.latest.insert(lane.into(), (state, detail.clone())) != Some((state, detail.clone())) {
             self.add(record, lane, state, detail);
         }
-        let failures = app.tasks().filter(|task| task.has_failed()).map(|task| format!("{}: {}", task.key(), brief(task.message())));
+        let failures =
+            app.tasks().filter(|task| task.has_failed()).map(|task| format!("{}: {}", task.key(), brief(task.message())));
         for error in failures.chain(app.errors().map(|condition| brief(condition.text("/message")))) {
             if self.errors.insert((lane.into(), error.clone())) {
                 self.add(record, lane, "error", error);

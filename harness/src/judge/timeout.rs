@@ -16,7 +16,9 @@ pub fn rule(analysis: &Analysis, ailing: Vec<Finding>, ruling: &mut Ruling) {
     let stalled = world.stalled.saturating_sub(world.step.stalled_before) * 100 / (world.now - world.step.started).max(1);
     if stalled > STARVED_PERCENT {
         let advice = "Run fewer --jobs, or with a longer --timeout";
-        return ruling.undecided.push(format!("{bound} passed, but this machine was short of CPU for {stalled}% of that time. {advice}"));
+        return ruling
+            .undecided
+            .push(format!("{bound} passed, but this machine was short of CPU for {stalled}% of that time. {advice}"));
     }
     ruling.findings.extend(ailing);
     for app in world.apps().filter(|app| app.has_operation()) {
@@ -32,7 +34,8 @@ pub fn rule(analysis: &Analysis, ailing: Vec<Finding>, ruling: &mut Ruling) {
     for (node, vertex) in analysis.vertices.iter().rev().filter(|(_, vertex)| !vertex.says.is_empty()) {
         let mut evidence = String::new();
         if let (Node::Ready(key) | Node::App(key), State::Moving) = (node, &vertex.state) {
-            let key = world.objects.get(key).filter(|_| key.kind == "Pod").map_or(key.clone(), |pod| world.objects.workload_of(pod));
+            let key =
+                world.objects.get(key).filter(|_| key.kind == "Pod").map_or(key.clone(), |pod| world.objects.workload_of(pod));
             evidence = unhealthy::evidence(world, &key).replace('\n', "\n  ");
             objects.push(key);
         }
@@ -41,7 +44,8 @@ pub fn rule(analysis: &Analysis, ailing: Vec<Finding>, ruling: &mut Ruling) {
     lines.dedup();
     objects.dedup();
     let awaited = if objects.is_empty() { world.root.to_string() } else { some_of(objects.iter().map(|key| named(world, key))) };
-    let message = format!("not converged after {bound}; still waiting for {awaited}{}", lines.into_iter().take(LINES).collect::<String>());
+    let message =
+        format!("not converged after {bound}; still waiting for {awaited}{}", lines.into_iter().take(LINES).collect::<String>());
     let advice = "Nothing proves that it is stuck. If it is only slow, raise --timeout.";
     ruling.findings.push(Finding::new(world, Code::Timeout, message, objects.iter().chain([&world.root])).advise(advice));
 }

@@ -12,15 +12,25 @@ pub fn rule(world: &World, step: &Step, ruling: &mut Ruling) {
         return;
     }
     ruling.findings.extend(unresolved_candidate(world).filter(|_| *step == Step::Upgrade));
-    let is_protected = |key: &Key| key.kind == "PersistentVolumeClaim" || world.header.keep_uid.iter().any(|pattern| key.matches(pattern));
-    let is_lost = |(key, old): &(&Key, &Object)| !world.baseline.contains(key) && world.objects.get(key).is_none_or(|new| new.uid() != old.uid() || new.is_terminating());
+    let is_protected =
+        |key: &Key| key.kind == "PersistentVolumeClaim" || world.header.keep_uid.iter().any(|pattern| key.matches(pattern));
+    let is_lost = |(key, old): &(&Key, &Object)| {
+        !world.baseline.contains(key) && world.objects.get(key).is_none_or(|new| new.uid() != old.uid() || new.is_terminating())
+    };
     let mut recreated = Vec::new();
     // A pod's own scratch claim goes with the pod, by design.
-    for (key, old) in world.step.before.iter().filter(is_lost).filter(|(_, old)| old.owner().is_none_or(|owner| owner.kind != "Pod")) {
+    for (key, old) in
+        world.step.before.iter().filter(is_lost).filter(|(_, old)| old.owner().is_none_or(|owner| owner.kind != "Pod"))
+    {
         let is_back = world.objects.get(key).is_some_and(|new| new.uid() != old.uid());
         if is_protected(key) {
             let loss = if key.kind == "PersistentVolumeClaim" { ", and its data is lost" } else { "" };
-            let message = format!("{} was {} by the {}{loss}", named(world, key), if is_back { "recreated" } else { "deleted" }, step.name());
+            let message = format!(
+                "{} was {} by the {}{loss}",
+                named(world, key),
+                if is_back { "recreated" } else { "deleted" },
+                step.name()
+            );
             let advice = "Keep its name, and do not force or replace it. If the loss is meant, allow `assertion-failed` for it.";
             ruling.findings.push(Finding::new(world, Code::AssertionFailed, message, [key]).advise(advice));
         } else if is_back && world.rendered(key).is_some() && !is_hook(old) {
@@ -29,7 +39,9 @@ pub fn rule(world: &World, step: &Step, ruling: &mut Ruling) {
     }
     ruling.notes.extend((!recreated.is_empty()).then(|| format!("the {} recreated {}", step.name(), some_of(recreated))));
     for pattern in world.header.keep_uid.iter().filter(|pattern| !world.step.before.iter().any(|(key, _)| key.matches(pattern))) {
-        ruling.undecided.push(format!("no object matched `{pattern}` before the {}, so no UID could be kept. Check --keep-uid", step.name()));
+        ruling
+            .undecided
+            .push(format!("no object matched `{pattern}` before the {}, so no UID could be kept. Check --keep-uid", step.name()));
     }
 }
 
@@ -39,7 +51,9 @@ fn unresolved_candidate(world: &World) -> Option<Finding> {
     let source = root.sources().iter().find(|source| source.has("/chart") && world.wanted_revision.is_none())?;
     (root.revisions() == world.step.revisions_before && root.sources().len() == 1).then(|| {
         let (chart, range, old) = (source.text("/chart"), source.text("/targetRevision"), root.revisions().join(", "));
-        let message = format!("{chart} {range} still resolves to {old}, the version being upgraded from, so no candidate was installed");
-        Finding::new(world, Code::RenderError, message, [&world.root]).advise("Publish or mirror the new version before the upgrade.")
+        let message =
+            format!("{chart} {range} still resolves to {old}, the version being upgraded from, so no candidate was installed");
+        Finding::new(world, Code::RenderError, message, [&world.root])
+            .advise("Publish or mirror the new version before the upgrade.")
     })
 }

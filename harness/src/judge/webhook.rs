@@ -55,7 +55,9 @@ pub fn findings(world: &World) -> Vec<Finding> {
         Some((world.objects.workload_of(world.objects.get(&Key::referred_by(&event["involvedObject"]))?), event.text("/message")))
     });
     let mut by_webhook: BTreeMap<&str, (Vec<Key>, &str)> = BTreeMap::new();
-    for (object, message) in in_results.chain(audited.map(|request| (request.object.clone(), request.message.as_str()))).chain(events) {
+    for (object, message) in
+        in_results.chain(audited.map(|request| (request.object.clone(), request.message.as_str()))).chain(events)
+    {
         if let Some((objects, _)) = name_in(message).map(|name| by_webhook.entry(name).or_insert((Vec::new(), message))) {
             objects.extend((!objects.contains(&object)).then_some(object));
         }
@@ -68,10 +70,13 @@ fn finding(world: &World, name: &str, objects: &[Key], message: &str) -> Finding
     let server = service.and_then(|service| backend(world, &service));
     let turned_away = some_of(objects.iter().map(|key| named(world, key)));
     let message = format!("the webhook {name} did not answer when {turned_away} was applied\n  {}", brief(message));
-    let after = server.and_then(|server| Some(format!("{}, for example `{WAVE}: \"{}\"`", named(world, &server.key()), position(server)?.wave + 2)));
+    let after = server.and_then(|server| {
+        Some(format!("{}, for example `{WAVE}: \"{}\"`", named(world, &server.key()), position(server)?.wave + 2))
+    });
     let advice = format!(
         "Apply them in a later wave than {}. Endpoints lag a ready pod, so put a hook that waits for the webhook to answer in the wave between.",
         after.unwrap_or("the webhook's workload".into())
     );
-    Finding::new(world, Code::WebhookUnavailable, message, objects.iter().chain(&configuration).chain(&server.map(Object::key))).advise(advice)
+    Finding::new(world, Code::WebhookUnavailable, message, objects.iter().chain(&configuration).chain(&server.map(Object::key)))
+        .advise(advice)
 }

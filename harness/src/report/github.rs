@@ -17,10 +17,20 @@ fn fenced(text: &str) -> String {
 }
 
 pub fn summary(report: &Report) -> String {
-    let mut text = format!("## syncproof\n\n{}\n\n| Scenario | Provider | Verdict | Findings | Seconds |\n|---|---|---|---|--:|\n", report.tally());
+    let mut text = format!(
+        "## syncproof\n\n{}\n\n| Scenario | Provider | Verdict | Findings | Seconds |\n|---|---|---|---|--:|\n",
+        report.tally()
+    );
     for outcome in &report.scenarios {
-        let verdict = if outcome.as_expected { outcome.verdict.to_string() } else { format!("**{}** (not expected)", outcome.verdict) };
-        text += &format!("| {} | {} | {verdict} | {} | {:.0} |\n", literal(&outcome.name), outcome.provider, codes(outcome), outcome.seconds.total);
+        let verdict =
+            if outcome.as_expected { outcome.verdict.to_string() } else { format!("**{}** (not expected)", outcome.verdict) };
+        text += &format!(
+            "| {} | {} | {verdict} | {} | {:.0} |\n",
+            literal(&outcome.name),
+            outcome.provider,
+            codes(outcome),
+            outcome.seconds.total
+        );
     }
     text.extend(report.not_run.iter().map(|name| format!("| {} | | **not run** | | |\n", literal(name))));
     for outcome in report.unexpected() {
@@ -42,7 +52,10 @@ pub fn annotations(report: &Report) -> String {
         }
         if outcome.findings.is_empty() {
             let title = property(&format!("{} in {} on {}", outcome.verdict, outcome.name, outcome.provider));
-            text += &format!("::error title={title}::{}\n", data(&[outcome.reasons.join("\n"), outcome.surprises.join("\n")].concat()));
+            text += &format!(
+                "::error title={title}::{}\n",
+                data(&[outcome.reasons.join("\n"), outcome.surprises.join("\n")].concat())
+            );
         }
     }
     text
@@ -54,6 +67,11 @@ pub fn publish(report: &Report) -> Result<()> {
         std::io::stderr().write_all(annotations(report).as_bytes()).at("standard error")?;
     }
     std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()).map_or(Ok(()), |path| {
-        std::fs::OpenOptions::new().create(true).append(true).open(&path).and_then(|mut file| file.write_all(summary(report).as_bytes())).at(&path)
+        std::fs::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(&path)
+            .and_then(|mut file| file.write_all(summary(report).as_bytes()))
+            .at(&path)
     })
 }

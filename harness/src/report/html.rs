@@ -49,8 +49,13 @@ pub fn render(report: &Report) -> Result<String> {
     columns.sort_by(|one, other| (one.0 != "clean", one.0.len(), one).cmp(&(other.0 != "clean", other.0.len(), other)));
     columns.dedup();
     let names: std::collections::BTreeSet<_> = report.scenarios.iter().map(row).collect();
-    let cell = |name, wanted: &(String, String)| report.scenarios.iter().enumerate().find(|(_, outcome)| row(outcome) == name && column(outcome) == *wanted);
-    let rows = names.into_iter().map(|name| Row { name: name.0, cells: columns.iter().map(|wanted| cell(name, wanted)).collect() }).collect();
+    let cell = |name, wanted: &(String, String)| {
+        report.scenarios.iter().enumerate().find(|(_, outcome)| row(outcome) == name && column(outcome) == *wanted)
+    };
+    let rows = names
+        .into_iter()
+        .map(|name| Row { name: name.0, cells: columns.iter().map(|wanted| cell(name, wanted)).collect() })
+        .collect();
     Page { report, columns: columns.clone(), rows }.render().attempt("write the HTML report")
 }
 
@@ -70,7 +75,8 @@ impl<'a> Page<'a> {
         for (index, moment) in outcome.timeline.iter().enumerate() {
             let next = outcome.timeline[index + 1..].iter().find(|next| next.lane == moment.lane && next.state != "error");
             let (left, right) = (place(moment.second), next.map_or(100.0, |next| place(next.second)));
-            let bar = Bar { left, width: right - left, state: &moment.state, detail: &moment.detail, second: moment.second - start };
+            let bar =
+                Bar { left, width: right - left, state: &moment.state, detail: &moment.detail, second: moment.second - start };
             match lanes.iter_mut().find(|lane| lane.name == moment.lane) {
                 Some(lane) => lane.bars.push(bar),
                 None => lanes.push(Lane { name: &moment.lane, bars: vec![bar] }),

@@ -11,9 +11,16 @@ pub fn render(report: &Report) -> Result<String> {
         let details = terminal::plain(&terminal::details(outcome));
         let mut status = match outcome.as_expected {
             true => TestCaseStatus::success(),
-            false => TestCaseStatus::non_success(if is_decided(outcome) { NonSuccessKind::Failure } else { NonSuccessKind::Error }),
+            false => {
+                TestCaseStatus::non_success(if is_decided(outcome) { NonSuccessKind::Failure } else { NonSuccessKind::Error })
+            }
         };
-        let first = outcome.findings.iter().map(|finding| finding.headline()).chain(outcome.reasons.iter().chain(&outcome.surprises).map(String::as_str)).next();
+        let first = outcome
+            .findings
+            .iter()
+            .map(|finding| finding.headline())
+            .chain(outcome.reasons.iter().chain(&outcome.surprises).map(String::as_str))
+            .next();
         status.set_type(if outcome.findings.is_empty() { outcome.verdict.to_string() } else { codes(outcome) });
         status.set_message(first.unwrap_or_default()).set_description(format!("{details}rerun: {}", outcome.rerun));
         let mut case = TestCase::new(outcome.name.as_str(), status);

@@ -20,7 +20,8 @@ pub struct Line {
 
 impl Live {
     pub fn line(&self, name: &str, is_verbose: bool) -> Line {
-        let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_spinner());
+        let style = ProgressStyle::with_template("{spinner} {prefix} {elapsed} {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_spinner());
         let bar = self.bars.add(ProgressBar::new_spinner().with_style(style).with_prefix(inert(name)));
         bar.enable_steady_tick(Duration::from_millis(200));
         Line { phase: (is_verbose && bar.is_hidden()).then(RefCell::default), bar, name: inert(name) }

@@ -65,7 +65,9 @@ impl Report {
         let bytes = std::fs::read(&path).map_err(|error| refusal(error.to_string()))?;
         let value: serde_json::Value = serde_json::from_slice(&bytes).map_err(|error| refusal(error.to_string()))?;
         match value["schemaVersion"].as_u64() {
-            Some(newer) if newer > FORMAT.into() => Err(refusal(format!("its format is {newer}, and this release reads up to {FORMAT}; upgrade syncproof"))),
+            Some(newer) if newer > FORMAT.into() => {
+                Err(refusal(format!("its format is {newer}, and this release reads up to {FORMAT}; upgrade syncproof")))
+            }
             _ => serde_json::from_value(value).map_err(|error| refusal(error.to_string())),
         }
     }
@@ -89,7 +91,12 @@ impl Report {
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
-        let forms = [(FILE_NAME, Format::Json), ("junit.xml", Format::Junit), ("summary.md", Format::Markdown), ("report.html", Format::Html)];
+        let forms = [
+            (FILE_NAME, Format::Json),
+            ("junit.xml", Format::Junit),
+            ("summary.md", Format::Markdown),
+            ("report.html", Format::Html),
+        ];
         forms.into_iter().try_for_each(|(name, format)| files::write(&folder.join(name), self.render(format)?))
     }
 
@@ -108,9 +115,11 @@ impl Report {
 
     pub fn tally(&self) -> String {
         let count = |verdict| self.scenarios.iter().filter(|outcome| outcome.verdict == verdict).count();
-        let verdicts = [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive, Verdict::Error].map(|verdict| (count(verdict), verdict.to_string()));
+        let verdicts = [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive, Verdict::Error]
+            .map(|verdict| (count(verdict), verdict.to_string()));
         let parts = verdicts.into_iter().chain([(self.not_run.len(), "not run".into())]).filter(|(count, _)| *count > 0);
-        let providers: std::collections::BTreeSet<_> = self.scenarios.iter().map(|outcome| format!(" on {}", outcome.provider)).collect();
+        let providers: std::collections::BTreeSet<_> =
+            self.scenarios.iter().map(|outcome| format!(" on {}", outcome.provider)).collect();
         format!(
             "{} of {} as expected{}: {}",
             self.scenarios.len() - self.unexpected().count(),
@@ -132,7 +141,8 @@ fn codes(outcome: &Outcome) -> String {
 
 /// Text from a chart, unable to move a cursor, turn text around, or pass for a workflow command.
 pub fn inert(text: &str) -> String {
-    let is_unruly = |c: char| c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_unruly =
+        |c: char| c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let tamed: String = text.chars().flat_map(|c| if is_unruly(c) { c.escape_default().collect() } else { vec![c] }).collect();
     let defuse = |line: &str| if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.into() };
     tamed.replace("##[", "## [").split('\n').map(defuse).collect::<Vec<_>>().join("\n")

@@ -32,7 +32,9 @@ fn runs_in(folder: &Path) -> Result<Vec<Report>> {
         let has_results = |inner: &PathBuf| [FILE_NAME, history::FILE_NAME].iter().any(|name| inner.join(name).is_file());
         let inner: Vec<_> = files::list(folder).unwrap_or_default().into_iter().filter(has_results).collect();
         match inner.is_empty() {
-            true => Err(Error::input(format!("{} holds no report and no history; name a folder that --out wrote", folder.display()))),
+            true => {
+                Err(Error::input(format!("{} holds no report and no history; name a folder that --out wrote", folder.display())))
+            }
             false => Ok(inner.iter().map(|inner| runs_in(inner)).collect::<Result<Vec<_>>>()?.concat()),
         }
     }

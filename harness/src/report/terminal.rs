@@ -35,7 +35,8 @@ pub fn headline(outcome: &Outcome) -> String {
 
 fn finding(finding: &Finding, given_advice: &mut Vec<String>) -> String {
     let (first, rest) = finding.message.split_once('\n').unwrap_or((&finding.message, ""));
-    let mut text = format!("  {BOLD}{}{BOLD:#} {DIM}[{}]{DIM:#} {}\n{}", finding.code, finding.step, inert(first), indent(rest, "  "));
+    let mut text =
+        format!("  {BOLD}{}{BOLD:#} {DIM}[{}]{DIM:#} {}\n{}", finding.code, finding.step, inert(first), indent(rest, "  "));
     if !finding.advice.is_empty() && !given_advice.contains(&finding.advice) {
         given_advice.push(finding.advice.clone());
         text += &format!("    {BOLD}advice:{BOLD:#} {}", indent(&finding.advice, "      ").trim_start());
@@ -59,7 +60,12 @@ pub fn details(outcome: &Outcome) -> String {
     }
     let reason = if outcome.verdict == Verdict::Error { "error" } else { "undecided" };
     let gaps = if outcome.verdict == Verdict::Pass { outcome.not_covered.as_slice() } else { &[] };
-    for (label, lines) in [(reason, outcome.reasons.as_slice()), ("unexpected", &outcome.surprises), ("note", &outcome.notes), ("not covered", gaps)] {
+    for (label, lines) in [
+        (reason, outcome.reasons.as_slice()),
+        ("unexpected", &outcome.surprises),
+        ("note", &outcome.notes),
+        ("not covered", gaps),
+    ] {
         text.extend(lines.iter().map(|line| format!("  {BOLD}{label}:{BOLD:#} {}", indent(line, "  ").trim_start())));
     }
     text
@@ -67,7 +73,9 @@ pub fn details(outcome: &Outcome) -> String {
 
 /// Repeats what went wrong, each with the command that runs it again, and counts the verdicts.
 pub fn summary(report: &Report) -> String {
-    let repeat = |outcome: &Outcome| format!("\n{}{}  {BOLD}rerun:{BOLD:#} {}\n", headline(outcome), details(outcome), inert(&outcome.rerun));
+    let repeat = |outcome: &Outcome| {
+        format!("\n{}{}  {BOLD}rerun:{BOLD:#} {}\n", headline(outcome), details(outcome), inert(&outcome.rerun))
+    };
     format!("{}\n{BOLD}{}{BOLD:#}\n", report.unexpected().map(repeat).collect::<String>(), report.tally())
 }
 

@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use super::{Recorder, Runner, Status, Variant};
 use crate::error::{Attempt, Result};
+use crate::files;
 use crate::history::Entry;
 use crate::judge::Fix;
 use crate::object::{Key, Object};
 use crate::scenario::{Scenario, Verdict};
 use crate::sources::Sources;
-use crate::files;
 
 const URL: &str = "http://git.syncproof.test/advice.git";
 
@@ -23,18 +23,24 @@ pub struct Rewrite {
 
 impl Rewrite {
     fn new(renders: &BTreeMap<Key, Vec<Object>>, fixes: &[Fix]) -> Result<Self> {
-        let holder = |key: &Key| renders.iter().find(|(_, objects)| objects.iter().any(|object| object.key() == *key)).map(|(app, _)| app.clone());
+        let holder = |key: &Key| {
+            renders.iter().find(|(_, objects)| objects.iter().any(|object| object.key() == *key)).map(|(app, _)| app.clone())
+        };
         let changed = fixes.iter().filter_map(|fix| match fix {
             Fix::Annotate { object, .. } => holder(object),
             Fix::Add { app, .. } => Some(app.clone()),
             Fix::Grant(_) | Fix::Instance(_) => None,
         });
         // A child can only be pointed at the copy by its parent, and so on up to the root.
-        let apps = changed.flat_map(|app| std::iter::successors(Some(app), holder).take(renders.len())).map(|app| app.name).collect();
+        let apps =
+            changed.flat_map(|app| std::iter::successors(Some(app), holder).take(renders.len())).map(|app| app.name).collect();
         let rewrite = Self { folder: tempfile::tempdir().attempt("make a temporary folder")?, apps };
         for (app, objects) in renders.iter().filter(|(app, _)| rewrite.apps.contains(&app.name)) {
-            let added = fixes.iter().filter_map(|fix| if let Fix::Add { app: to, object } = fix { (to == app).then_some(object) } else { None });
-            let manifests: BTreeMap<_, _> = objects.iter().chain(added).map(|object| (object.key(), rewrite.mended(object, fixes))).collect();
+            let added = fixes
+                .iter()
+                .filter_map(|fix| if let Fix::Add { app: to, object } = fix { (to == app).then_some(object) } else { None });
+            let manifests: BTreeMap<_, _> =
+                objects.iter().chain(added).map(|object| (object.key(), rewrite.mended(object, fixes))).collect();
             for (index, manifest) in manifests.values().enumerate() {
                 files::write(&rewrite.folder.path().join(&app.name).join(format!("{index}.json")), manifest.to_string())?;
             }
@@ -83,14 +89,21 @@ impl Runner {
             Err(error) => return Entry::Note(format!("the advice was not tried: {error}")),
         };
         let variant = Variant { rewrite: Some(rewrite), seed: scenario.options.seed, notes: Vec::new() };
-        let mut trial = self.attempt(&scenario, &folder.join("advice"), variant, &|doing| status(&format!("trying the advice: {doing}"))).await;
+        let mut trial = self
+            .attempt(&scenario, &folder.join("advice"), variant, &|doing| status(&format!("trying the advice: {doing}")))
+            .await;
         trial.record(Entry::End);
         let outcome = trial.judge.outcome();
         let findings = outcome.findings.iter().map(|finding| format!("{}: {}", finding.code, finding.headline()));
         let why = findings.chain(outcome.reasons.iter().cloned()).collect::<Vec<_>>().join("; ");
         match outcome.verdict {
-            Verdict::Pass => Entry::AdviceTried { passed: true, detail: "the advice was tried on a fresh cluster, and passed".into() },
-            Verdict::Fail => Entry::AdviceTried { passed: false, detail: format!("the advice was tried on a fresh cluster, and did not pass: {why}") },
+            Verdict::Pass => {
+                Entry::AdviceTried { passed: true, detail: "the advice was tried on a fresh cluster, and passed".into() }
+            }
+            Verdict::Fail => Entry::AdviceTried {
+                passed: false,
+                detail: format!("the advice was tried on a fresh cluster, and did not pass: {why}"),
+            },
             _ => Entry::Note(format!("the advice was tried, with no verdict: {why}")),
         }
     }
@@ -103,7 +116,9 @@ fn advised(scenario: &Scenario, failed: &Recorder, fixes: &[Fix]) -> Result<(Sce
     for (index, fix) in fixes.iter().enumerate() {
         match fix {
             // Rendered manifests name the old instance, so the two kinds of change do not mix.
-            Fix::Instance(name) if is_only_a_flag => scenario.options.argocd_instance = Some(name.clone()).filter(|name| name != "argocd"),
+            Fix::Instance(name) if is_only_a_flag => {
+                scenario.options.argocd_instance = Some(name.clone()).filter(|name| name != "argocd")
+            }
             Fix::Grant(object) => {
                 let path = rewrite.folder.path().join(format!("grant-{index}.json"));
                 files::write(&path, object.to_string())?;

@@ -12,7 +12,8 @@ pub const SKIP: &str = "argocd.argoproj.io/skip-reconcile";
 /// Takes each `--stub-child` away from the controller, and reports it Synced and Healthy.
 pub async fn stand_in(api: &Api, world: &World) -> Result<()> {
     for app in world.apps().filter(|app| world.is_stubbed(&app.0.key())) {
-        let is_done = app.0.annotation(SKIP).is_some() && app.sync() == "Synced" && app.health() == "Healthy" && !app.has_operation();
+        let is_done =
+            app.0.annotation(SKIP).is_some() && app.sync() == "Synced" && app.health() == "Healthy" && !app.has_operation();
         if app.0.is_terminating() {
             api.amend(app.0, "", json!({"metadata": {"finalizers": null}})).await?;
         } else if !is_done {
@@ -31,11 +32,23 @@ pub fn place(objects: Vec<Object>, destination: &str, api: &Api) -> Vec<Object> 
     let placed = |object: Object| {
         let (group, kind) = (group_of(object.text("/apiVersion")), object.kind());
         let definition = definitions.iter().find(|crd| crd.text("/spec/group") == group && crd.text("/spec/names/kind") == kind);
-        let namespaced = api.known(group, kind).map(|known| known.namespaced).or(definition.map(|crd| crd.text("/spec/scope") == "Namespaced"));
-        let namespace = if namespaced == Some(false) { "" } else { Some(object.namespace()).filter(|own| !own.is_empty()).unwrap_or(destination) }.to_owned();
+        let namespaced = api
+            .known(group, kind)
+            .map(|known| known.namespaced)
+            .or(definition.map(|crd| crd.text("/spec/scope") == "Namespaced"));
+        let namespace = if namespaced == Some(false) {
+            ""
+        } else {
+            Some(object.namespace()).filter(|own| !own.is_empty()).unwrap_or(destination)
+        }
+        .to_owned();
         let mut value = object.into_value();
         if let Some(metadata) = value["metadata"].as_object_mut() {
-            if namespace.is_empty() { metadata.shift_remove("namespace") } else { metadata.insert("namespace".into(), namespace.into()) };
+            if namespace.is_empty() {
+                metadata.shift_remove("namespace")
+            } else {
+                metadata.insert("namespace".into(), namespace.into())
+            };
         }
         value.into()
     };

@@ -60,7 +60,12 @@ struct Variant {
 
 /// A name that is safe as a folder, and still unique.
 fn folder_name(scenario: &str) -> String {
-    let safe: String = scenario.replace("::", "_").chars().map(|c| if c.is_ascii_alphanumeric() || "+-._".contains(c) { c } else { '-' }).take(120).collect();
+    let safe: String = scenario
+        .replace("::", "_")
+        .chars()
+        .map(|c| if c.is_ascii_alphanumeric() || "+-._".contains(c) { c } else { '-' })
+        .take(120)
+        .collect();
     format!("{}-{}", safe.trim_start_matches('.'), &digest::short(scenario)[..6])
 }
 
@@ -86,7 +91,8 @@ impl Runner {
 
     /// The plain run, then those that `perturb` and `verifyAdvice` ask for.
     async fn attempts(&self, scenario: &Scenario, folder: &Path, status: Status<'_>) -> Recorder {
-        let mut recorder = self.attempt(scenario, folder, Variant { seed: scenario.options.seed, ..Variant::default() }, status).await;
+        let mut recorder =
+            self.attempt(scenario, folder, Variant { seed: scenario.options.seed, ..Variant::default() }, status).await;
         let perturbs = scenario.options.perturb && scenario.options.seed.is_none();
         let mut notes = Vec::new();
         for (seed, workload) in if perturbs { perturb::seeds(&recorder.judge.world) } else { Vec::new() } {
@@ -94,7 +100,8 @@ impl Runner {
                 break;
             }
             // Each run replaces the history of the one before, so the stored one is the one that decided.
-            recorder = self.attempt(scenario, folder, Variant { seed: Some(seed), notes: notes.clone(), rewrite: None }, status).await;
+            recorder =
+                self.attempt(scenario, folder, Variant { seed: Some(seed), notes: notes.clone(), rewrite: None }, status).await;
             notes.push(format!("passed with {workload} held back (--seed {seed})"));
         }
         if scenario.options.verify_advice && recorder.verdict_so_far() == Verdict::Fail {
@@ -116,13 +123,23 @@ impl Runner {
         }
     }
 
-    async fn conduct(&self, scenario: &Scenario, folder: &Path, variant: &Variant, recorder: &mut Recorder, status: Status<'_>) -> Result<()> {
+    async fn conduct(
+        &self,
+        scenario: &Scenario,
+        folder: &Path,
+        variant: &Variant,
+        recorder: &mut Recorder,
+        status: Status<'_>,
+    ) -> Result<()> {
         recorder.check()?;
         status("rendering");
         let scratch = RunFolder::new()?;
         let (fetched, fetches) = tokio::sync::mpsc::unbounded_channel();
         let prepare = async {
-            let helm = Helm { program: self.toolchain.program("helm", scenario.versions).await?, kubernetes: scenario.versions.kubernetes.version.clone() };
+            let helm = Helm {
+                program: self.toolchain.program("helm", scenario.versions).await?,
+                kubernetes: scenario.versions.kubernetes.version.clone(),
+            };
             let sources = Sources::new(scratch.join("sources"), helm, scenario.mode.disconnected, fetched).await?;
             let mirror = scenario.options.mirror_list.as_deref().map(MirrorList::read).transpose()?.unwrap_or_default();
             for alias in &scenario.options.repo_aliases {
@@ -148,7 +165,9 @@ impl Runner {
         recorder.record(Entry::Mirror(order.available_images()));
         status("starting the cluster");
         let mut cluster = self.interruptible(Cluster::start(&order, &self.pool)).await?;
-        let steps = async { Session::open(&order, &mut cluster, recorder, fetches, variant.seed, status).await?.take_steps(&stage).await };
+        let steps = async {
+            Session::open(&order, &mut cluster, recorder, fetches, variant.seed, status).await?.take_steps(&stage).await
+        };
         let outcome = self.interruptible(steps).await;
 
         status("cleaning up");
@@ -164,12 +183,16 @@ impl Runner {
     }
 
     async fn how_to_look(&self, scenario: &Scenario, kubeconfig: &Path) -> Result<String> {
-        let mut config: serde_json::Value = crate::yaml::parse("kubeconfig", &std::fs::read_to_string(kubeconfig).at(kubeconfig)?)?;
+        let mut config: serde_json::Value =
+            crate::yaml::parse("kubeconfig", &std::fs::read_to_string(kubeconfig).at(kubeconfig)?)?;
         // The Argo CD command line finds its instance through the context's namespace.
         config["contexts"][0]["context"]["namespace"] = scenario.argocd_namespace().into();
         files::write(kubeconfig, crate::yaml::to_string(&config))?;
-        let dashboard = Cluster::dashboard_command(self.provider, &self.toolchain.program("argocd", scenario.versions).await?, kubeconfig);
+        let dashboard =
+            Cluster::dashboard_command(self.provider, &self.toolchain.program("argocd", scenario.versions).await?, kubeconfig);
         let export = crate::command::shell_words([kubeconfig.to_string_lossy()]);
-        Ok(format!("the cluster is kept:\n  export KUBECONFIG={export}\n  Argo CD's own UI: {dashboard}\n  remove it with: syncproof clean --kept"))
+        Ok(format!(
+            "the cluster is kept:\n  export KUBECONFIG={export}\n  Argo CD's own UI: {dashboard}\n  remove it with: syncproof clean --kept"
+        ))
     }
 }

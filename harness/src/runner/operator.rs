@@ -19,9 +19,12 @@ pub struct Operator {
 
 impl Operator {
     pub async fn tend(&mut self, api: &Api, argocd: &Installation, world: &World) -> Result<()> {
-        let is_managed = |namespace: &&Object| namespace.label(MANAGED_BY) == Some(&argocd.namespace) && !namespace.is_terminating();
+        let is_managed =
+            |namespace: &&Object| namespace.label(MANAGED_BY) == Some(&argocd.namespace) && !namespace.is_terminating();
         for namespace in world.objects.of_kind("", "Namespace").filter(is_managed) {
-            if self.granted.get(namespace.name()).is_none_or(|uid| uid != namespace.uid()) && is_wave_applied(world, &namespace.key()) {
+            if self.granted.get(namespace.name()).is_none_or(|uid| uid != namespace.uid())
+                && is_wave_applied(world, &namespace.key())
+            {
                 self.granted.insert(namespace.name().into(), namespace.uid().into());
                 api.apply_all(argocd.namespace_grants(namespace.name())).await?;
                 api.apply_all(argocd.scope(&self.granted.keys().cloned().collect::<Vec<_>>())).await?;
@@ -33,14 +36,24 @@ impl Operator {
 
 fn is_wave_applied(world: &World, namespace: &Key) -> bool {
     // Labelled by an administrator, or by `managedNamespaceMetadata` ahead of all waves.
-    let Some((app, manifest)) = world.rendered(namespace) else { return world.apps().all(|app| !app.has_operation() || world.renders.contains_key(&app.0.key())) };
-    let is_recorded = world.objects.get(app).map(App).is_none_or(|app| !app.has_operation() || app.tasks().any(|task| task.key() == *namespace));
-    let wave: Vec<_> = world.renders[app].iter().filter(|(_, other)| position(other) == position(manifest)).map(|(key, _)| key).collect();
+    let Some((app, manifest)) = world.rendered(namespace) else {
+        return world.apps().all(|app| !app.has_operation() || world.renders.contains_key(&app.0.key()));
+    };
+    let is_recorded = world
+        .objects
+        .get(app)
+        .map(App)
+        .is_none_or(|app| !app.has_operation() || app.tasks().any(|task| task.key() == *namespace));
+    let wave: Vec<_> =
+        world.renders[app].iter().filter(|(_, other)| position(other) == position(manifest)).map(|(key, _)| key).collect();
     let was_tried = |key: &&Key| {
         // Refused creations have no name, so those are counted.
         let alike = |other: &Key| other.kind == key.kind && other.namespace == key.namespace;
         let nameless = world.step.attempted.iter().filter(|tried| alike(tried) && tried.name.is_empty()).count();
-        let unseen = wave.iter().filter(|other| alike(other) && !world.step.attempted.contains(other) && world.objects.get(other).is_none()).count();
+        let unseen = wave
+            .iter()
+            .filter(|other| alike(other) && !world.step.attempted.contains(other) && world.objects.get(other).is_none())
+            .count();
         nameless >= unseen
     };
     is_recorded || wave.iter().all(was_tried)

@@ -19,7 +19,9 @@ fn namespace(name: &str) -> Object {
 
 fn is_up(world: &World, key: &Key) -> bool {
     world.objects.get(key).is_none_or(|object| match object.kind() {
-        "Deployment" | "StatefulSet" => object.number("/status/readyReplicas").unwrap_or(0) >= object.number("/spec/replicas").unwrap_or(1),
+        "Deployment" | "StatefulSet" => {
+            object.number("/status/readyReplicas").unwrap_or(0) >= object.number("/spec/replicas").unwrap_or(1)
+        }
         "DaemonSet" => object.number("/status/numberReady") > Some(0),
         "Job" => object.holds("Complete"),
         _ => true,
@@ -51,7 +53,10 @@ impl Session<'_> {
                 _ => self.install_chart(&subject).await?,
             };
             if let Err(why) = installed {
-                return Ok(Err(format!("the prerequisite {} did not install: {why}", crate::files::for_display(Path::new(&written)))));
+                return Ok(Err(format!(
+                    "the prerequisite {} did not install: {why}",
+                    crate::files::for_display(Path::new(&written))
+                )));
             }
         }
         Ok(Ok(()))
@@ -77,7 +82,9 @@ impl Session<'_> {
                     self.await_echo(&written).await?;
                 }
                 let key = written.key();
-                let is_served = |session: &Self| key.kind != CRD || session.world().objects.get(&key).is_some_and(|crd| crd.holds("Established"));
+                let is_served = |session: &Self| {
+                    key.kind != CRD || session.world().objects.get(&key).is_some_and(|crd| crd.holds("Established"))
+                };
                 self.pump_until(&key.to_string(), is_served).await?;
                 applied.push(key);
             }
@@ -106,7 +113,9 @@ impl Session<'_> {
         let (name, chart) = (subject.name()?, Prepared::download(subject, helm).await?);
         let mut install = helm.command();
         install.env("KUBECONFIG", self.cluster.kubeconfig()).args(["install", &name]).arg(&chart.folder);
-        install.args(["--create-namespace", "--wait", "--namespace", &name]).arg(format!("--timeout={}s", self.order.scenario.timeout().as_secs()));
+        install
+            .args(["--create-namespace", "--wait", "--namespace", &name])
+            .arg(format!("--timeout={}s", self.order.scenario.timeout().as_secs()));
         let mut installing = std::pin::pin!(install.text());
         // Helm waits for pods and volumes, which the stand-ins supply only while we pump.
         loop {

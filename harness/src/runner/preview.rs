@@ -25,7 +25,9 @@ pub fn under(folder: &Path, rendered: Rendered) -> Rendered {
 pub fn is_final(chart: &Path, error: &str) -> bool {
     let asks_for_apis = || {
         let all = ignore::WalkBuilder::new(chart).standard_filters(false).build().flatten().map(ignore::DirEntry::into_path);
-        all.into_iter().any(|file| files::name(&file).ends_with(".tgz") || std::fs::read_to_string(file).is_ok_and(|text| text.contains("APIVersions")))
+        all.into_iter().any(|file| {
+            files::name(&file).ends_with(".tgz") || std::fs::read_to_string(file).is_ok_and(|text| text.contains("APIVersions"))
+        })
     };
     let depends_on_values = error.contains("execution error") || error.contains("executing");
     !(error.contains(LACKS_DEPENDENCIES) || depends_on_values && asks_for_apis())
@@ -47,9 +49,15 @@ pub async fn chart(helm: &Helm, folder: &Path, release: &Release, online: bool) 
         Err(Error::Command { output, .. }) if output.contains(LACKS_DEPENDENCIES) => {
             let copy = tempfile::tempdir().attempt("make a temporary folder")?;
             let chart = sources::copy_chart(folder, copy.path())?;
-            let is_local = |repository: &Option<String>| repository.as_ref().is_none_or(|url| url.is_empty() || url.starts_with("file://"));
+            let is_local =
+                |repository: &Option<String>| repository.as_ref().is_none_or(|url| url.is_empty() || url.starts_with("file://"));
             if online || read_chart(&chart)?.dependencies.iter().flatten().all(|dependency| is_local(&dependency.repository)) {
-                helm.command().args(["dependency", "update"]).args((!online).then_some("--skip-refresh")).arg(&chart).text().await?;
+                helm.command()
+                    .args(["dependency", "update"])
+                    .args((!online).then_some("--skip-refresh"))
+                    .arg(&chart)
+                    .text()
+                    .await?;
             } else {
                 let mut description: Value = yaml::parse("Chart.yaml", &files::read_input(&chart.join("Chart.yaml"))?)?;
                 description["dependencies"] = Value::Array(Vec::new());
@@ -78,15 +86,22 @@ impl Renderer<'_> {
         }
         let scratch = tempfile::tempdir().attempt("make a temporary folder")?;
         let locate = |file: &str| match file.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
-            Some((name, rest)) => Some((self.folder_of)(app.sources().iter().find(|other| other["ref"] == name)?.text("/repoURL"))?.join(rest)),
+            Some((name, rest)) => {
+                Some((self.folder_of)(app.sources().iter().find(|other| other["ref"] == name)?.text("/repoURL"))?.join(rest))
+            }
             None if file.starts_with('/') => Some((self.folder_of)(source.text("/repoURL"))?.join(file.trim_start_matches('/'))),
             None => Some(folder.join(file)),
         };
         let mut value_files: Vec<_> = source.texts("/helm/valueFiles").filter_map(locate).filter(|file| file.is_file()).collect();
-        let inline = Some(source.at("/helm/valuesObject")).filter(|values| !values.is_null()).map_or(source.text("/helm/values").into(), Value::to_string);
+        let inline = Some(source.at("/helm/valuesObject"))
+            .filter(|values| !values.is_null())
+            .map_or(source.text("/helm/values").into(), Value::to_string);
         value_files.push(scratch.path().join("inline.yaml"));
         files::write(&scratch.path().join("inline.yaml"), inline)?;
-        let set = source.list("/helm/parameters").iter().map(|pair| format!("{}={}", pair.text("/name"), pair.text("/value").replace(',', "\\,")));
+        let set = source
+            .list("/helm/parameters")
+            .iter()
+            .map(|pair| format!("{}={}", pair.text("/name"), pair.text("/value").replace(',', "\\,")));
         let name = source["helm"]["releaseName"].as_str().unwrap_or(app.0.name()).into();
         let release = Release { name, namespace: app.destination_namespace().into(), value_files, set: set.collect() };
         Ok(under(folder, chart(self.helm, folder, &release, self.online).await?))
@@ -94,7 +109,11 @@ impl Renderer<'_> {
 
     /// A Kustomize folder, a folder of manifests, or one file of them.
     pub async fn plain(&self, path: &Path) -> Result<Rendered> {
-        if let Some(file) = ["kustomization.yaml", "kustomization.yml", "Kustomization"].map(|name| path.join(name)).iter().find(|file| file.is_file()) {
+        if let Some(file) = ["kustomization.yaml", "kustomization.yml", "Kustomization"]
+            .map(|name| path.join(name))
+            .iter()
+            .find(|file| file.is_file())
+        {
             return Ok([(files::for_display(file), kustomize(&self.kustomize, path).await?)].into());
         }
         let read = |file: PathBuf| Ok((files::for_display(&file), Placeholders::stand_ins().read_objects(&file)?));
@@ -107,11 +126,14 @@ pub async fn of_live_application(order: &Order<'_>, api: &Api, key: &Key) -> Res
     // From the cluster, because the history hides Helm values.
     let app = api.get(key).await?;
     let kustomize = order.toolchain.program("kustomize", order.scenario.versions).await?;
-    let renderer = Renderer { helm: &order.sources.helm, kustomize, folder_of: &|url| order.sources.folder_of(url), online: false };
+    let renderer =
+        Renderer { helm: &order.sources.helm, kustomize, folder_of: &|url| order.sources.folder_of(url), online: false };
     let mut rendered = Rendered::new();
     for source in App(&app).sources() {
         let repository = order.sources.folder_of(source.text("/repoURL")).filter(|_| source.has("/path"));
-        let folder = repository.map(|root| root.join(source.text("/path"))).or_else(|| order.sources.chart_folder(source.text("/repoURL"), source.text("/chart"), &App(&app).revisions()));
+        let folder = repository
+            .map(|root| root.join(source.text("/path")))
+            .or_else(|| order.sources.chart_folder(source.text("/repoURL"), source.text("/chart"), &App(&app).revisions()));
         if let Some(folder) = folder {
             rendered.extend(renderer.source(App(&app), source, &folder.components().collect::<PathBuf>()).await?);
         }

@@ -22,7 +22,9 @@ pub struct Recorder {
 fn conceal(step: &mut Step, redactor: &mut Redactor) {
     let (object, fields) = match step {
         Step::Edit(edit) => (&edit.object, &mut edit.patch),
-        Step::Assert(Assertion::Eventually(pattern) | Assertion::Always(pattern) | Assertion::Never(pattern)) => (&pattern.object, &mut pattern.has),
+        Step::Assert(Assertion::Eventually(pattern) | Assertion::Always(pattern) | Assertion::Never(pattern)) => {
+            (&pattern.object, &mut pattern.has)
+        }
         _ => return,
     };
     if object.starts_with("Secret/") && fields.is_object() {
@@ -63,7 +65,10 @@ impl Recorder {
         };
         // The folder's name is ours, and what an earlier run left in it would mislead.
         let emptied = if folder.exists() { std::fs::remove_dir_all(folder) } else { Ok(()) };
-        let writer = emptied.and_then(|()| std::fs::create_dir_all(folder)).at(folder).and_then(|()| Writer::create(folder.join(history::FILE_NAME)));
+        let writer = emptied
+            .and_then(|()| std::fs::create_dir_all(folder))
+            .at(folder)
+            .and_then(|()| Writer::create(folder.join(history::FILE_NAME)));
         let mut recorder = Self {
             judge: Judge::new(header.clone()),
             plain_renders: options.verify_advice.then(BTreeMap::new),
@@ -92,11 +97,17 @@ impl Recorder {
         let redactor = &mut self.redactor;
         let text = match &mut entry {
             Entry::Request(request) => &mut request.message,
-            Entry::Log { lines: text, .. } | Entry::RenderFailed(text) | Entry::Note(text) | Entry::Undecided(text) | Entry::Failure(text) => text,
+            Entry::Log { lines: text, .. }
+            | Entry::RenderFailed(text)
+            | Entry::Note(text)
+            | Entry::Undecided(text)
+            | Entry::Failure(text) => text,
             _ => {
                 return match entry {
                     Entry::Object(object) => Entry::Object(redactor.object(object)),
-                    Entry::Render { app, objects } => Entry::Render { app, objects: objects.into_iter().map(|object| redactor.object(object)).collect() },
+                    Entry::Render { app, objects } => {
+                        Entry::Render { app, objects: objects.into_iter().map(|object| redactor.object(object)).collect() }
+                    }
                     plain => plain,
                 };
             }

@@ -128,7 +128,10 @@ impl<'a> Session<'a> {
     /// Waits until the history has caught up with a write of our own.
     pub async fn await_echo(&mut self, written: &Object) -> Result<()> {
         let key = written.key();
-        self.pump_until(&key.to_string(), |session| session.world().objects.get(&key).is_some_and(|seen| seen.version() >= written.version())).await
+        self.pump_until(&key.to_string(), |session| {
+            session.world().objects.get(&key).is_some_and(|seen| seen.version() >= written.version())
+        })
+        .await
     }
 
     async fn take(&mut self, observation: Observation) -> Result<()> {
@@ -191,13 +194,15 @@ impl<'a> Session<'a> {
     /// Has every Application compared afresh, and reads the audit log up to this moment.
     pub async fn refresh(&mut self, depth: &str) -> Result<()> {
         let world = self.world();
-        let is_watched = |app: &App| app.0.namespace() == world.header.argocd_namespace && app.0.annotation(children::SKIP).is_none();
+        let is_watched =
+            |app: &App| app.0.namespace() == world.header.argocd_namespace && app.0.annotation(children::SKIP).is_none();
         let keys: Vec<_> = world.apps().filter(is_watched).map(|app| app.0.key()).filter(|key| !world.is_stubbed(key)).collect();
         let request = json!({"metadata": {"annotations": {REFRESH: depth}}});
         let answers = futures::future::try_join_all(keys.iter().map(|key| self.api.try_patch(key, "", &request))).await?;
         let asked: Vec<Object> = answers.into_iter().filter_map(Result::ok).collect();
         let is_answered = |session: &Self, asked: &Object| {
-            let is_done = |app: &Object| app.is_terminating() || app.version() > asked.version() && app.annotation(REFRESH).is_none();
+            let is_done =
+                |app: &Object| app.is_terminating() || app.version() > asked.version() && app.annotation(REFRESH).is_none();
             session.world().objects.get(&asked.key()).is_none_or(is_done)
         };
         self.pump_until("Argo CD's refresh", |session| asked.iter().all(|asked| is_answered(session, asked))).await?;
@@ -214,8 +219,12 @@ impl<'a> Session<'a> {
         loop {
             match self.recorder.judge.progress() {
                 Progress::Ask(questions) if questions.iter().all(|question| asked.insert(question.clone())) => {
-                    let answers = futures::future::try_join_all(questions.iter().map(|question| ask(&self.api, question))).await?;
-                    questions.into_iter().zip(answers).for_each(|(question, allowed)| self.recorder.record(Entry::Access { question, allowed }));
+                    let answers =
+                        futures::future::try_join_all(questions.iter().map(|question| ask(&self.api, question))).await?;
+                    questions
+                        .into_iter()
+                        .zip(answers)
+                        .for_each(|(question, allowed)| self.recorder.record(Entry::Access { question, allowed }));
                 }
                 Progress::Ask(_) => return Err(Error::action("judge the step", "an answered question was asked again")),
                 progress => return Ok(progress),
@@ -225,7 +234,8 @@ impl<'a> Session<'a> {
 
     /// Waits until the step is done, proved stuck, or out of time. Each of these is checked again after a refresh.
     pub async fn drive(&mut self) -> Result<()> {
-        let (step, deadline) = (self.world().current_step().map_or("", |step| step.name()), self.world().step.started + self.world().step.bound);
+        let (step, deadline) =
+            (self.world().current_step().map_or("", |step| step.name()), self.world().step.started + self.world().step.bound);
         let mut judged = 0;
         loop {
             self.pump().await?;
@@ -254,7 +264,8 @@ impl<'a> Session<'a> {
     }
 
     fn may_end(&self, progress: &Progress) -> bool {
-        let may_stop_early = || !self.order.scenario.options.no_early_stop && (self.is_quiet() || self.recorder.judge.is_fighting());
+        let may_stop_early =
+            || !self.order.scenario.options.no_early_stop && (self.is_quiet() || self.recorder.judge.is_fighting());
         *progress == Progress::Done || *progress == Progress::Stuck && may_stop_early()
     }
 }

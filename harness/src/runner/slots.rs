@@ -14,7 +14,8 @@ pub fn default_jobs(provider: Provider) -> usize {
     };
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let memory = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
-    let free = memory.lines().find_map(|line| line.strip_prefix("MemAvailable:")?.split_whitespace().next()?.parse::<usize>().ok());
+    let free =
+        memory.lines().find_map(|line| line.strip_prefix("MemAvailable:")?.split_whitespace().next()?.parse::<usize>().ok());
     (cores / cores_each).min(free.map_or(usize::MAX, |kibibytes| kibibytes / 1024 / mebibytes_each)).max(1)
 }
 

@@ -1,19 +1,19 @@
 //! Turns a subject into served sources and a root Application.
 
-use std::{cell::RefCell, sync::Arc};
 use std::path::{Path, PathBuf};
+use std::{cell::RefCell, sync::Arc};
 
 use serde_json::{Value, json};
 
 use super::{Recorder, advice::Rewrite, preview};
 use crate::argocd::{App, root_application};
 use crate::error::{Attempt, Error, Result};
+use crate::files;
 use crate::history::Entry;
 use crate::object::{ARGO, Json, Key, Object};
 use crate::scenario::{Layout, Scenario, Subject};
 use crate::sources::helm::{Helm, Release, Rendered, split_set};
 use crate::sources::{self, Placeholders, Sources, archive, git};
-use crate::files;
 
 /// A subject as a folder on this machine.
 pub struct Prepared {
@@ -32,14 +32,22 @@ impl Prepared {
             Subject::Package(package) => Self::unpack(package)?,
             Subject::AtRef { path, reference, .. } => {
                 let keep = tempfile::Builder::new().prefix("syncproof-ref-").tempdir().attempt("make a temporary folder")?;
-                Self { folder: git::export(path, reference, &keep.path().canonicalize().attempt("find a temporary folder")?)?, _unpacked: None, _exported: Some(keep) }
+                Self {
+                    folder: git::export(path, reference, &keep.path().canonicalize().attempt("find a temporary folder")?)?,
+                    _unpacked: None,
+                    _exported: Some(keep),
+                }
             }
             Subject::Remote { .. } => return Ok(None),
         }))
     }
 
     fn unpack(package: &Path) -> Result<Self> {
-        archive::unpack_chart(package).map(|unpacked| Self { folder: unpacked.folder.clone(), _unpacked: Some(unpacked), _exported: None })
+        archive::unpack_chart(package).map(|unpacked| Self {
+            folder: unpacked.folder.clone(),
+            _unpacked: Some(unpacked),
+            _exported: None,
+        })
     }
 
     /// Like [`Self::local`], and fetches a remote chart.
@@ -105,19 +113,30 @@ impl Version {
 
 impl<'a> Stage<'a> {
     /// `None` when Helm refuses the chart, which is then in the history.
-    pub async fn new(scenario: &'a Scenario, sources: Arc<Sources>, scratch: &Path, rewrite: Option<&'a Rewrite>, recorder: &mut Recorder) -> Result<Option<Self>> {
+    pub async fn new(
+        scenario: &'a Scenario,
+        sources: Arc<Sources>,
+        scratch: &Path,
+        rewrite: Option<&'a Rewrite>,
+        recorder: &mut Recorder,
+    ) -> Result<Option<Self>> {
         let options = &scenario.options;
         let mut candidate = Version::new(&scenario.subject, &options.values, &options.set, true)?;
         let previous = scenario.previous.as_ref().map(|subject| match options.upgrade_from_values.as_slice() {
             [] => Version::new(subject, &options.values, &options.set, false),
             own => Version::new(subject, own, &[], false),
         });
-        let mut placeholders = Placeholders { argocd: scenario.argocd_namespace().into(), controller: scenario.controller_account(), ..Placeholders::stand_ins() };
+        let mut placeholders = Placeholders {
+            argocd: scenario.argocd_namespace().into(),
+            controller: scenario.controller_account(),
+            ..Placeholders::stand_ins()
+        };
         if let Some(prepared) = &candidate.prepared {
             (placeholders.revision, placeholders.path) = sources.commit_subject(&prepared.folder).await?;
         }
         if let Some(chart) = candidate.prepared.as_ref().filter(|_| candidate.layout() == Layout::Chart) {
-            let mut release = Release { name: scenario.release.clone(), namespace: scenario.namespace.clone(), ..Release::default() };
+            let mut release =
+                Release { name: scenario.release.clone(), namespace: scenario.namespace.clone(), ..Release::default() };
             release.set = candidate.set.iter().map(|pair| placeholders.fill(pair)).collect();
             for (index, text) in candidate.values.iter().enumerate() {
                 release.value_files.push(scratch.join(format!("values-{index}.yaml")));
@@ -129,8 +148,11 @@ impl<'a> Stage<'a> {
                 Err(Error::Command { output, .. }) if preview::is_final(&chart.folder, &output) => {
                     let root = Key::new(ARGO, "Application", scenario.argocd_namespace(), &scenario.release);
                     let files = release.value_files.iter().zip(&options.values);
-                    let words = files.fold(output, |words, (copy, file)| words.replace(&*copy.to_string_lossy(), &files::for_display(file)));
-                    recorder.record(Entry::Origins(preview::file_in_error(shown, &words).map(|file| (root.clone(), file)).into_iter().collect()));
+                    let words = files
+                        .fold(output, |words, (copy, file)| words.replace(&*copy.to_string_lossy(), &files::for_display(file)));
+                    recorder.record(Entry::Origins(
+                        preview::file_in_error(shown, &words).map(|file| (root.clone(), file)).into_iter().collect(),
+                    ));
                     recorder.record(Entry::Target { root, revision: None });
                     recorder.record(Entry::RenderFailed(words));
                     return Ok(None);
@@ -140,7 +162,15 @@ impl<'a> Stage<'a> {
         }
         recorder.redactor.learn(candidate.preview.iter().flat_map(|files| files.values().flatten()));
         let uses_the_registry = candidate.values.iter().chain(&candidate.set).any(|text| text.contains("@registry@"));
-        Ok(Some(Self { scenario, sources, rewrite, placeholders: placeholders.into(), candidate, previous: previous.transpose()?, uses_the_registry }))
+        Ok(Some(Self {
+            scenario,
+            sources,
+            rewrite,
+            placeholders: placeholders.into(),
+            candidate,
+            previous: previous.transpose()?,
+            uses_the_registry,
+        }))
     }
 
     pub fn placeholders(&self) -> Placeholders {
@@ -158,7 +188,8 @@ impl<'a> Stage<'a> {
         let mut projects = project_files.collect::<Result<Vec<_>>>()?.concat();
         let (mut application, mut revision) = match &version.subject {
             Subject::Application(path) => {
-                let (applications, own): (Vec<_>, _) = placeholders.read_objects(path)?.into_iter().partition(|object| object.key().is_application());
+                let (applications, own): (Vec<_>, _) =
+                    placeholders.read_objects(path)?.into_iter().partition(|object| object.key().is_application());
                 projects.extend(own);
                 (applications.into_iter().next().map(Object::into_value).unwrap_or_default(), None)
             }
@@ -176,7 +207,9 @@ impl<'a> Stage<'a> {
         let in_our_namespace = |mut object: Value| {
             object["metadata"]["namespace"] = self.scenario.argocd_namespace().into();
             // A file saved from a cluster carries these, and they would not apply.
-            object["metadata"].as_object_mut().into_iter().for_each(|fields| fields.retain(|name, _| !["resourceVersion", "uid", "managedFields"].contains(&name.as_str())));
+            object["metadata"].as_object_mut().into_iter().for_each(|fields| {
+                fields.retain(|name, _| !["resourceVersion", "uid", "managedFields"].contains(&name.as_str()))
+            });
             object.as_object_mut().map(|fields| fields.shift_remove("status"));
             Object::from(object)
         };
@@ -185,12 +218,15 @@ impl<'a> Stage<'a> {
     }
 
     fn source(&self, version: &Version, placeholders: &Placeholders) -> (Value, Option<String>) {
-        let mut source = json!({"repoURL": sources::REPO_URL, "path": placeholders.path, "targetRevision": placeholders.revision});
+        let mut source =
+            json!({"repoURL": sources::REPO_URL, "path": placeholders.path, "targetRevision": placeholders.revision});
         let mut revision = Some(placeholders.revision.clone());
         match (&version.subject, version.layout()) {
             (Subject::Remote { repository, chart, version }, _) => {
                 source = json!({"repoURL": repository.trim_start_matches("oci://"), "chart": chart, "targetRevision": version});
-                let is_exact = version.split('.').count() >= 3 && !version.contains(['*', '^', '~', '<', '>', '=', ' ', '|']) && !version.ends_with(".x");
+                let is_exact = version.split('.').count() >= 3
+                    && !version.contains(['*', '^', '~', '<', '>', '=', ' ', '|'])
+                    && !version.ends_with(".x");
                 revision = is_exact.then(|| version.clone());
             }
             (Subject::Manifest(file), _) => source["directory"] = json!({"include": globset::escape(&files::name(file))}),
@@ -207,17 +243,21 @@ impl<'a> Stage<'a> {
     fn adjust(&self, application: &mut Value, version: &Version, placeholders: &Placeholders) {
         let options = &self.scenario.options;
         let append = |list: &mut Value, items: Vec<Value>| *list = list.list("").iter().cloned().chain(items).collect();
-        let files: Vec<Value> = version.values.iter().map(|text| self.sources.serve_values(placeholders.fill(text)).into()).collect();
+        let files: Vec<Value> =
+            version.values.iter().map(|text| self.sources.serve_values(placeholders.fill(text)).into()).collect();
         // Argo CD would expand `$NAME` in a parameter.
         let parameter = |(name, value): (&str, &str)| json!({"name": name, "value": placeholders.fill(value).replace('$', "$$")});
         let parameters: Vec<_> = version.set.iter().filter_map(|pair| pair.split_once('=')).map(parameter).collect();
-        let first_rendering = App(&application.clone().into()).sources().iter().position(|source| source.has("/chart") || source.has("/path"));
+        let first_rendering =
+            App(&application.clone().into()).sources().iter().position(|source| source.has("/chart") || source.has("/path"));
         let spec = &mut application["spec"];
         let source = match first_rendering.filter(|_| spec.has("/sources/0")) {
             Some(index) => &mut spec["sources"][index],
             None => &mut spec["source"],
         };
-        for (name, items) in [("valueFiles", files), ("parameters", parameters)].into_iter().filter(|(_, items)| !items.is_empty()) {
+        for (name, items) in
+            [("valueFiles", files), ("parameters", parameters)].into_iter().filter(|(_, items)| !items.is_empty())
+        {
             append(&mut source["helm"][name], items);
         }
         for option in &options.sync_options {

@@ -41,7 +41,11 @@ impl Session<'_> {
                 return Ok(());
             }
         }
-        self.brake.as_ref().and_then(|brake| brake.misfire()).into_iter().for_each(|reason| self.recorder.record(Entry::Undecided(reason)));
+        self.brake
+            .as_ref()
+            .and_then(|brake| brake.misfire())
+            .into_iter()
+            .for_each(|reason| self.recorder.record(Entry::Undecided(reason)));
         Ok(())
     }
 
@@ -68,17 +72,22 @@ impl Session<'_> {
         let release = stage.publish(version).await?;
         let project = release.application.text("/spec/project");
         let mut projects = release.projects.clone();
-        let is_known = self.world().objects.of_kind(crate::object::ARGO, "AppProject").chain(&projects).any(|known| known.name() == project);
+        let is_known =
+            self.world().objects.of_kind(crate::object::ARGO, "AppProject").chain(&projects).any(|known| known.name() == project);
         if !is_known {
             projects.push(self.order.argocd.open_project(project).into());
-            self.recorder.record(Entry::Note(format!("the AppProject {project} was not given, so one that allows everything stood in; see --project")));
+            self.recorder.record(Entry::Note(format!(
+                "the AppProject {project} was not given, so one that allows everything stood in; see --project"
+            )));
         }
         let mut written = None;
         for object in projects.iter().chain([&release.application]) {
             match self.api.try_apply(object).await? {
                 Ok(object) => written = Some(object),
                 Err(refusal) if refusal.code == 422 => return Ok(Err(Entry::RenderFailed(refusal.message))),
-                Err(refusal) => return Err(crate::error::Error::Input(format!("{} was rejected: {}", object.key(), refusal.message))),
+                Err(refusal) => {
+                    return Err(crate::error::Error::Input(format!("{} was rejected: {}", object.key(), refusal.message)));
+                }
             }
         }
         let root = written.unwrap_or(release.application);
@@ -96,7 +105,8 @@ impl Session<'_> {
 
     /// A full sync with the Application's own options, and the retries that an automated one gets.
     async fn start_sync(&mut self, key: &Key) -> Result<()> {
-        self.pump_until("a running sync", |session| session.world().objects.get(key).is_none_or(|app| !App(app).has_operation())).await?;
+        self.pump_until("a running sync", |session| session.world().objects.get(key).is_none_or(|app| !App(app).has_operation()))
+            .await?;
         let Some(policy) = self.world().objects.get(key).map(|app| app.at("/spec/syncPolicy").clone()) else { return Ok(()) };
         let sync = json!({"prune": policy.is_true("/automated/prune"), "syncOptions": policy["syncOptions"], "resources": null});
         let retry = Some(policy["retry"].clone()).filter(|retry| !retry.is_null()).unwrap_or(json!({"limit": 5}));
@@ -135,7 +145,8 @@ impl Session<'_> {
     }
 
     async fn edit(&mut self, edit: &Edit) -> Result<Result<(), String>> {
-        let matching: Vec<Key> = self.world().objects.iter().map(|(key, _)| key).filter(|key| key.matches(&edit.object)).cloned().collect();
+        let matching: Vec<Key> =
+            self.world().objects.iter().map(|(key, _)| key).filter(|key| key.matches(&edit.object)).cloned().collect();
         let [key] = matching.as_slice() else {
             return Ok(Err(format!("the `edit` step needs one object called {}, and there are {}", edit.object, matching.len())));
         };
@@ -159,7 +170,9 @@ impl Session<'_> {
         if !self.recorder.judge.has_findings() {
             return Ok(());
         }
-        for (pod, container) in self.recorder.judge.troubled_pods().into_iter().filter(|_| !self.world().header.simulated).collect::<Vec<_>>() {
+        for (pod, container) in
+            self.recorder.judge.troubled_pods().into_iter().filter(|_| !self.world().header.simulated).collect::<Vec<_>>()
+        {
             let path = format!("{}/log?container={container}&tailLines={LOG_LINES}", self.api.path_of(&pod).await?);
             // The pod may have gone since, and a finding stands without its log.
             if let Ok(lines) = self.api.text(&path).await {
@@ -173,8 +186,12 @@ impl Session<'_> {
                 None => preview::of_live_application(self.order, &self.api, &app.key()).await.unwrap_or_default(),
             };
             let rendered = self.world().renders.get(&app.key()).into_iter().flat_map(|render| render.keys());
-            let is_it = |object: &Object, key: &Key| object.kind() == key.kind && object.name() == key.name && ["", &key.namespace].contains(&object.namespace());
-            let origin = |key: &Key| Some((key.clone(), files.iter().find(|(_, objects)| objects.iter().any(|object| is_it(object, key)))?.0.clone()));
+            let is_it = |object: &Object, key: &Key| {
+                object.kind() == key.kind && object.name() == key.name && ["", &key.namespace].contains(&object.namespace())
+            };
+            let origin = |key: &Key| {
+                Some((key.clone(), files.iter().find(|(_, objects)| objects.iter().any(|object| is_it(object, key)))?.0.clone()))
+            };
             self.recorder.record(Entry::Origins(rendered.filter_map(origin).collect()));
         }
         Ok(())

@@ -13,7 +13,8 @@ use crate::history::Request;
 use crate::object::{Json, Key, Object};
 
 /// Kinds that change all the time, or only repeat another kind.
-const UNWATCHED: [&str; 7] = ["Lease", "Endpoints", "EndpointSlice", "ControllerRevision", "IPAddress", "FlowSchema", "PriorityLevelConfiguration"];
+const UNWATCHED: [&str; 7] =
+    ["Lease", "Endpoints", "EndpointSlice", "ControllerRevision", "IPAddress", "FlowSchema", "PriorityLevelConfiguration"];
 /// How long the API server may be away before the scenario is given up.
 const OUTAGE: Duration = Duration::from_secs(15);
 pub const MARKER_PATH: &str = "/syncproof/";
@@ -95,7 +96,9 @@ impl Watch {
                 Ok(()) => failing_since = None,
                 Err(error @ Error::Stopped { .. }) if self.is_essential => break error,
                 Err(Error::Stopped { .. }) => self.version = None,
-                Err(error) if self.is_essential && failing_since.get_or_insert_with(Instant::now).elapsed() > OUTAGE => break error,
+                Err(error) if self.is_essential && failing_since.get_or_insert_with(Instant::now).elapsed() > OUTAGE => {
+                    break error;
+                }
                 Err(_) => {}
             }
         };
@@ -112,7 +115,9 @@ impl Watch {
         // Only the owners of fields that a manifest can set are ever asked for.
         if let Some(Value::Array(managers)) = item["metadata"].get_mut("managedFields") {
             let is_asked_for = !matches!(self.kind.kind.as_str(), "Pod" | "Event" | "ReplicaSet");
-            managers.retain(|entry| is_asked_for && entry["subresource"] != "status" && !entry.text("/manager").starts_with("argocd"));
+            managers.retain(|entry| {
+                is_asked_for && entry["subresource"] != "status" && !entry.text("/manager").starts_with("argocd")
+            });
         }
         item.into()
     }
@@ -121,7 +126,8 @@ impl Watch {
     async fn resume(&mut self) -> Result<()> {
         let (path, action) = (self.kind.path(""), format!("watch {}", self.kind.plural));
         if self.version.is_none() {
-            let mut list = self.api.try_get(&path).await?.map_err(|refusal| Error::action(&action, refusal.message))?.into_value();
+            let mut list =
+                self.api.try_get(&path).await?.map_err(|refusal| Error::action(&action, refusal.message))?.into_value();
             for item in list["items"].as_array_mut().map(std::mem::take).unwrap_or_default() {
                 self.send(Observation::Changed(self.complete(item))).await;
             }
@@ -130,7 +136,10 @@ impl Watch {
                 self.send(Observation::Listed).await;
             }
         }
-        let query = format!("{path}?watch=true&allowWatchBookmarks=true&timeoutSeconds=240&resourceVersion={}", self.version.as_deref().unwrap_or("0"));
+        let query = format!(
+            "{path}?watch=true&allowWatchBookmarks=true&timeoutSeconds=240&resourceVersion={}",
+            self.version.as_deref().unwrap_or("0")
+        );
         let request = http::Request::get(query).body(Vec::new()).attempt(&action)?;
         let mut events = std::pin::pin!(self.api.client.request_events::<Value>(request).await.attempt(&action)?);
         while let Some(event) = events.next().await {
@@ -141,7 +150,9 @@ impl Watch {
                     self.version = Some(bookmark.metadata.resource_version);
                     continue;
                 }
-                WatchEvent::Error(status) if status.code == 410 => return Err(Error::Stopped { what: format!("the {action}"), detail: status.message }),
+                WatchEvent::Error(status) if status.code == 410 => {
+                    return Err(Error::Stopped { what: format!("the {action}"), detail: status.message });
+                }
                 WatchEvent::Error(status) => return Err(Error::action(action, status.message)),
             };
             self.version = Some(item.text("/metadata/resourceVersion").into());
@@ -168,8 +179,11 @@ fn request(api: &Api, event: &Value) -> Option<Request> {
     let (target, verb, code) = (&event["objectRef"], event.text("/verb"), event.number("/responseStatus/code")? as u16);
     let (group, plural, subresource) = (target.text("/apiGroup"), target.text("/resource"), target.text("/subresource"));
     let user = event.text("/user/username");
-    let is_routine = matches!(plural, "events" | "leases" | "endpoints" | "endpointslices") || subresource == "status" || plural.ends_with("reviews");
-    let is_write = matches!(verb, "create" | "update" | "patch" | "delete") && !is_routine && !event.text("/requestURI").contains("dryRun");
+    let is_routine = matches!(plural, "events" | "leases" | "endpoints" | "endpointslices")
+        || subresource == "status"
+        || plural.ends_with("reviews");
+    let is_write =
+        matches!(verb, "create" | "update" | "patch" | "delete") && !is_routine && !event.text("/requestURI").contains("dryRun");
     if code != 403 && (!is_write || user.starts_with("system:serviceaccount:kube-system:")) {
         return None;
     }

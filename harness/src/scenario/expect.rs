@@ -81,7 +81,9 @@ pub struct Expect {
 impl Expect {
     pub fn select(&self, mode: &str, argocd: &str, provider: Provider) -> Expect {
         let among = |listed: &[String], actual: &str| listed.is_empty() || listed.iter().any(|entry| entry == actual);
-        let applies = |case: &&Expect| among(&case.modes, mode) && among(&case.argocd, argocd) && case.provider.is_none_or(|only| only == provider);
+        let applies = |case: &&Expect| {
+            among(&case.modes, mode) && among(&case.argocd, argocd) && case.provider.is_none_or(|only| only == provider)
+        };
         Expect { except: Vec::new(), ..self.except.iter().find(applies).unwrap_or(self).clone() }
     }
 
@@ -110,7 +112,8 @@ impl FromStr for Allowance {
     fn from_str(text: &str) -> Result<Self, String> {
         let (code, object) = text.split_once(':').map_or((text, None), |(code, object)| (code, Some(object.into())));
         let codes = || Code::value_variants().iter().map(Code::to_string).collect::<Vec<_>>().join(", ");
-        let code = <Code as ValueEnum>::from_str(code, false).map_err(|_| format!("unknown finding code; choose from {}", codes()))?;
+        let code =
+            <Code as ValueEnum>::from_str(code, false).map_err(|_| format!("unknown finding code; choose from {}", codes()))?;
         Ok(Self { code, object, message: None, reason: "allowed on the command line".into() })
     }
 }

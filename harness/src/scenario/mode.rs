@@ -78,7 +78,9 @@ impl Mode {
         let rights = options.rights.as_deref().or(merged.rights.as_deref()).unwrap_or("cluster-admin");
         // A script replaces the gate of a gated mode; it does not gate the other modes of a matrix.
         let gate = merged.gate.as_deref().map(|own| options.gate_script.as_deref().unwrap_or(own));
-        let gate = gate.map(|gate| built_in_or_file("gate script", "gates", "lua", gate).map(|script| Gate { script, holds_degraded: gate == "strict" }));
+        let gate = gate.map(|gate| {
+            built_in_or_file("gate script", "gates", "lua", gate).map(|script| Gate { script, holds_degraded: gate == "strict" })
+        });
         if let Some(path) = &options.argocd_cm {
             merged.argocd_cm.extend(read_settings(path)?);
         }

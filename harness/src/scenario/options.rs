@@ -165,7 +165,9 @@ impl FromStr for Span {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let parsed = text.parse::<jiff::SignedDuration>().ok().filter(|span| span.is_positive() && span.as_hours() <= 24);
-        parsed.map(|span| Self(span.unsigned_abs())).ok_or_else(|| format!("`{text}` is not a time of up to 24h; write it like 90s or 10m"))
+        parsed
+            .map(|span| Self(span.unsigned_abs()))
+            .ok_or_else(|| format!("`{text}` is not a time of up to 24h; write it like 90s or 10m"))
     }
 }
 
@@ -210,8 +212,14 @@ impl Options {
             *path = folder.join(&*path);
         }
         // These name a file only when one is there; otherwise they are names, URLs or refs.
-        let anchored = |text: &str| Some(folder.join(text)).filter(|path| path.exists()).map_or(text.into(), |path| path.display().to_string());
-        for text in [&mut self.subject, &mut self.upgrade_from, &mut self.argocd_manifests].into_iter().flatten().chain(&mut self.prerequisites) {
+        let anchored = |text: &str| {
+            Some(folder.join(text)).filter(|path| path.exists()).map_or(text.into(), |path| path.display().to_string())
+        };
+        for text in [&mut self.subject, &mut self.upgrade_from, &mut self.argocd_manifests]
+            .into_iter()
+            .flatten()
+            .chain(&mut self.prerequisites)
+        {
             *text = anchored(text);
         }
         let anchored_file = |text: &str| if text.contains('.') { anchored(text) } else { text.into() };

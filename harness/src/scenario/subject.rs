@@ -17,15 +17,26 @@ pub enum Layout {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Subject {
-    Folder { path: PathBuf, layout: Layout },
+    Folder {
+        path: PathBuf,
+        layout: Layout,
+    },
     /// One file of plain manifests.
     Manifest(PathBuf),
     Package(PathBuf),
     Application(PathBuf),
     /// A chart in a Helm or OCI repository. The version may be a range.
-    Remote { repository: String, chart: String, version: String },
+    Remote {
+        repository: String,
+        chart: String,
+        version: String,
+    },
     /// A folder as it was at a Git ref.
-    AtRef { path: PathBuf, layout: Layout, reference: String },
+    AtRef {
+        path: PathBuf,
+        layout: Layout,
+        reference: String,
+    },
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -50,7 +61,8 @@ pub struct Dependency {
 impl ChartFile {
     /// The folders that `file://` dependencies point at.
     pub fn local_dependencies(&self, chart: &Path) -> Vec<PathBuf> {
-        let paths = self.dependencies.iter().flatten().filter_map(|dependency| dependency.repository.as_ref()?.strip_prefix("file://"));
+        let paths =
+            self.dependencies.iter().flatten().filter_map(|dependency| dependency.repository.as_ref()?.strip_prefix("file://"));
         paths.filter_map(|path| chart.join(path).canonicalize().ok()).collect()
     }
 }
@@ -102,10 +114,16 @@ impl Subject {
     fn remote(written: &str) -> Result<Self> {
         let parts = written.trim_end_matches('/').rsplit_once('/').filter(|(repository, _)| !repository.ends_with('/'));
         let Some((repository, last)) = parts.filter(|(_, last)| !last.ends_with(".tgz") && !last.ends_with(".git")) else {
-            return Err(Error::input(format!("`{written}` names no chart; write REPOSITORY-URL/CHART@VERSION, or download it and name the file")));
+            return Err(Error::input(format!(
+                "`{written}` names no chart; write REPOSITORY-URL/CHART@VERSION, or download it and name the file"
+            )));
         };
         let (chart, version) = last.split_once(['@', ':']).unwrap_or((last, "*"));
-        Ok(Self::Remote { repository: repository.replace("@charts@", sources::CHARTS_URL), chart: chart.into(), version: version.into() })
+        Ok(Self::Remote {
+            repository: repository.replace("@charts@", sources::CHARTS_URL),
+            chart: chart.into(),
+            version: version.into(),
+        })
     }
 
     fn file(path: PathBuf) -> Result<Self> {
@@ -129,9 +147,11 @@ impl Subject {
             Self::Folder { path, .. } | Self::AtRef { path, .. } => files::name(path),
             Self::Manifest(path) => files::stem(path),
             Self::Package(path) => read_chart(&sources::archive::unpack_chart(path)?.folder)?.name,
-            Self::Application(path) => {
-                read_objects(path)?.iter().find(|object| object.key().is_application()).map(|app| app.name().into()).unwrap_or_default()
-            }
+            Self::Application(path) => read_objects(path)?
+                .iter()
+                .find(|object| object.key().is_application())
+                .map(|app| app.name().into())
+                .unwrap_or_default(),
             Self::Remote { chart, .. } => chart.clone(),
         })
     }
@@ -153,7 +173,10 @@ fn layout(folder: &Path) -> Result<Layout> {
     } else if ["kustomization.yaml", "kustomization.yml", "Kustomization"].iter().any(|name| folder.join(name).is_file()) {
         Ok(Layout::Kustomize)
     } else if entries.iter().any(|entry| entry.join("Chart.yaml").is_file()) {
-        Err(Error::input(format!("{0} holds charts but is not one; name one of them, or use --all --chart-dirs {0}", files::for_display(folder))))
+        Err(Error::input(format!(
+            "{0} holds charts but is not one; name one of them, or use --all --chart-dirs {0}",
+            files::for_display(folder)
+        )))
     } else if folder.join("templates").is_dir() && folder.join("values.yaml").is_file() {
         Err(Error::input(format!("{} looks like a chart, but has no Chart.yaml", files::for_display(folder))))
     } else if sources::manifest_files(folder)?.is_empty() {

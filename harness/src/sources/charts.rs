@@ -39,7 +39,8 @@ impl Shelf {
     async fn publish(&self, helm: &Helm) -> Result<BTreeMap<String, Document>> {
         fs::create_dir_all(&self.folder).at(&self.folder)?;
         for origin in &self.origins {
-            let members = if origin.is_file() || origin.join("Chart.yaml").is_file() { vec![origin.clone()] } else { files::list(origin)? };
+            let members =
+                if origin.is_file() || origin.join("Chart.yaml").is_file() { vec![origin.clone()] } else { files::list(origin)? };
             for member in members {
                 if member.join("Chart.yaml").is_file() {
                     helm.command().arg("package").arg(&member).arg("--destination").arg(&self.folder).text().await?;
@@ -52,7 +53,8 @@ impl Shelf {
         let text = files::read_input(&self.folder.join("index.yaml"))?;
         let index: Value = yaml::parse("index.yaml", &text)?;
         let mut documents = BTreeMap::new();
-        let mut add = |path: String, media_type, bytes: Vec<u8>| documents.insert(path, Document { media_type, bytes: bytes.into() });
+        let mut add =
+            |path: String, media_type, bytes: Vec<u8>| documents.insert(path, Document { media_type, bytes: bytes.into() });
         add("index.yaml".into(), "text/yaml", text.into());
         for (name, versions) in index.entries("/entries") {
             let tag = |chart: &Value| chart.text("/version").replace('+', "_");
@@ -69,7 +71,8 @@ impl Shelf {
                 };
                 let config = blob("application/vnd.cncf.helm.config.v1+json", chart.to_string().into());
                 let layer = blob("application/vnd.cncf.helm.chart.content.v1.tar+gzip", package);
-                let manifest = json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": [layer]}).to_string();
+                let manifest =
+                    json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": [layer]}).to_string();
                 for reference in [tag(chart), format!("sha256:{}", digest::sha256(&manifest))] {
                     add(format!("{name}/manifests/{reference}"), MANIFEST, manifest.clone().into());
                 }

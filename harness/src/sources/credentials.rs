@@ -24,7 +24,11 @@ fn repositories() -> Value {
 
 /// The name under which `helm repo add` stored this URL.
 pub fn repository_name(url: &str) -> Option<String> {
-    repositories().list("/repositories").iter().find(|entry| location(entry.text("/url")) == location(url)).map(|entry| entry.text("/name").into())
+    repositories()
+        .list("/repositories")
+        .iter()
+        .find(|entry| location(entry.text("/url")) == location(url))
+        .map(|entry| entry.text("/name").into())
 }
 
 impl Credentials {
@@ -34,7 +38,9 @@ impl Credentials {
             let pair = format!("{}:{}", entry.text("/username"), entry.text("/password"));
             (format!("{}/", entry.text("/url").trim_end_matches('/')), BASE64_STANDARD.encode(pair))
         });
-        let registries = registries.entries("/auths").map(|(host, entry)| (format!("https://{}/", location(host)), entry.text("/auth").to_owned()));
+        let registries = registries
+            .entries("/auths")
+            .map(|(host, entry)| (format!("https://{}/", location(host)), entry.text("/auth").to_owned()));
         Self(logins.chain(registries).filter(|(_, secret)| !secret.is_empty()).collect())
     }
 
@@ -51,7 +57,9 @@ mod tests {
     fn a_login_goes_only_to_its_own_repository() {
         let credentials = super::Credentials(vec![("https://charts.example/team/".into(), "secret".into())]);
         assert_eq!(credentials.header_for("https://charts.example/team/index.yaml").as_deref(), Some("Basic secret"));
-        for other in ["http://charts.example/team/index.yaml", "https://charts.example/teammate/x", "https://charts.example.org/team/x"] {
+        for other in
+            ["http://charts.example/team/index.yaml", "https://charts.example/teammate/x", "https://charts.example.org/team/x"]
+        {
             assert_eq!(credentials.header_for(other), None);
         }
     }

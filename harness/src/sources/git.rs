@@ -19,7 +19,11 @@ fn answer(folder: &Path, arguments: &[&str]) -> Result<String> {
 
 fn paths(folder: &Path, arguments: &[&str]) -> Result<Vec<PathBuf>> {
     use std::os::unix::ffi::OsStrExt;
-    Ok(ask(folder, arguments)?.split(|byte| *byte == 0).filter(|name| !name.is_empty()).map(|name| std::ffi::OsStr::from_bytes(name).into()).collect())
+    Ok(ask(folder, arguments)?
+        .split(|byte| *byte == 0)
+        .filter(|name| !name.is_empty())
+        .map(|name| std::ffi::OsStr::from_bytes(name).into())
+        .collect())
 }
 
 pub fn top_level(folder: &Path) -> Option<PathBuf> {
@@ -40,7 +44,8 @@ pub fn tracked_files(root: &Path) -> Vec<PathBuf> {
 
 /// The remotes of the repository whose top level is `root`; none for any other folder.
 pub fn remotes(root: &Path) -> Vec<String> {
-    let listing = root.join(".git").exists().then(|| answer(root, &["config", "--get-regexp", r"^remote\..*\.url$"]).ok()).flatten();
+    let listing =
+        root.join(".git").exists().then(|| answer(root, &["config", "--get-regexp", r"^remote\..*\.url$"]).ok()).flatten();
     listing.iter().flat_map(|listing| listing.lines()).filter_map(|line| Some(line.split_once(' ')?.1.into())).collect()
 }
 
@@ -55,9 +60,11 @@ pub fn has_commit_with(folder: &Path, reference: &str) -> bool {
 
 /// Absolute paths that differ from the merge base with `target`, uncommitted and untracked ones included.
 pub fn changed_files(target: &str) -> Result<Vec<PathBuf>> {
-    let root = top_level(".".as_ref()).ok_or_else(|| Error::input("this is not a Git repository; use --all, or name a SUBJECT"))?;
+    let root =
+        top_level(".".as_ref()).ok_or_else(|| Error::input("this is not a Git repository; use --all, or name a SUBJECT"))?;
     let base = answer(&root, &["merge-base", "--end-of-options", target, "HEAD"]);
-    let base = base.map_err(|_| Error::input(format!("HEAD shares no history with {target}; in CI, check out with fetch-depth: 0")))?;
+    let base =
+        base.map_err(|_| Error::input(format!("HEAD shares no history with {target}; in CI, check out with fetch-depth: 0")))?;
     let edited = paths(&root, &["diff", "--name-only", "--no-renames", "-z", &base])?;
     let untracked = paths(&root, &["ls-files", "--others", "--exclude-standard", "-z"])?;
     Ok(edited.iter().chain(&untracked).map(|path| root.join(path)).collect())

@@ -21,11 +21,14 @@ impl MirrorList {
         let mut list = Self::default();
         let text = files::read_input(path)?;
         all_or_errors(text.lines().enumerate().map(|(index, line)| {
-            let wrong = |what: &str| Error::input(format!("{}:{}: `{}` is not {what}", files::for_display(path), index + 1, line.trim()));
+            let wrong =
+                |what: &str| Error::input(format!("{}:{}: `{}` is not {what}", files::for_display(path), index + 1, line.trim()));
             match line.split('#').next().unwrap_or_default().split_whitespace().collect::<Vec<_>>()[..] {
                 [] => {}
                 ["git", url] if url.starts_with("http") => list.repositories.push(url.into()),
-                ["chart", chart] if chart.contains("://") => list.charts.push(Subject::parse(chart).map_err(|_| wrong("a chart reference"))?),
+                ["chart", chart] if chart.contains("://") => {
+                    list.charts.push(Subject::parse(chart).map_err(|_| wrong("a chart reference"))?)
+                }
                 [image] if workload::canonical_image(image).is_some() => list.images.push(image.into()),
                 _ => return Err(wrong("an image, `chart URL/NAME@VERSION` or `git URL`")),
             }
@@ -39,9 +42,9 @@ impl Sources {
     /// Copies the listed charts and repositories from their origins, and serves them under the same names.
     pub async fn mirror(&self, list: &MirrorList) -> Result<()> {
         let aliased: Vec<_> = {
- let served = self.served();
- served.charts.keys().chain(served.repositories.keys()).cloned().collect()
-};
+            let served = self.served();
+            served.charts.keys().chain(served.repositories.keys()).cloned().collect()
+        };
         for chart in &list.charts {
             let Subject::Remote { repository, chart, version } = chart else { continue };
             if !aliased.contains(&location(repository)) {

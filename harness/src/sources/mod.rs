@@ -120,7 +120,9 @@ pub fn is_ssh(url: &str) -> bool {
 
 pub fn parse_alias(alias: &str) -> Result<(&str, PathBuf)> {
     match alias.split_once('=') {
-        Some((url, _)) if is_ssh(url) => Err(Error::input(format!("{url} is an SSH URL, which cannot be aliased; use its https:// form"))),
+        Some((url, _)) if is_ssh(url) => {
+            Err(Error::input(format!("{url} is an SSH URL, which cannot be aliased; use its https:// form")))
+        }
         Some((url, path)) => Ok((url, path.into())),
         None => Err(Error::input(format!("--repo-alias `{alias}` is not URL=PATH"))),
     }
@@ -151,7 +153,9 @@ impl Sources {
     pub async fn new(folder: PathBuf, helm: Helm, disconnected: bool, fetches: UnboundedSender<Fetch>) -> Result<Arc<Self>> {
         use crate::error::Attempt;
         let subject = Arc::new(Repository::create(folder.join("subject.git")).await?);
-        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(std::time::Duration::from_secs(10));
+        let client = reqwest::Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(std::time::Duration::from_secs(10));
         let served = Served { repositories: [(location(REPO_URL), subject.clone())].into(), ..Served::default() };
         Ok(Arc::new(Self {
             folder,
@@ -226,7 +230,10 @@ impl Sources {
 
     /// The folder behind a served chart, in one of the given versions.
     pub fn chart_folder(&self, url: &str, chart: &str, versions: &[&str]) -> Option<PathBuf> {
-        let is_it = |folder: &PathBuf| crate::scenario::read_chart(folder).is_ok_and(|found| found.name == chart && versions.contains(&found.version.as_str()));
+        let is_it = |folder: &PathBuf| {
+            crate::scenario::read_chart(folder)
+                .is_ok_and(|found| found.name == chart && versions.contains(&found.version.as_str()))
+        };
         self.served().charts.get(&location(url))?.origins.iter().cloned().find(is_it)
     }
 
@@ -242,7 +249,12 @@ mod tests {
 
     #[test]
     fn spellings_of_one_repository_have_one_location() {
-        let spellings = ["https://Git.example/Org/Repo.git", "git@git.example:org/repo.git", "http://me:pw@git.example:80/org/repo/", "git.example/org/repo"];
+        let spellings = [
+            "https://Git.example/Org/Repo.git",
+            "git@git.example:org/repo.git",
+            "http://me:pw@git.example:80/org/repo/",
+            "git.example/org/repo",
+        ];
         assert!(spellings.iter().all(|url| location(url) == "git.example/org/repo"));
         assert_ne!(location("https://git.example:8443/org/repo"), "git.example/org/repo");
     }

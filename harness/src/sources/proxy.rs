@@ -44,10 +44,14 @@ impl Sources {
         let expected = format!("Basic {}", BASE64_STANDARD.encode(format!("syncproof:{}", self.token)));
         if request.headers().get(header::PROXY_AUTHORIZATION).is_none_or(|given| *given != expected) {
             let mut challenge = reply(StatusCode::PROXY_AUTHENTICATION_REQUIRED, "text/plain", "");
-            challenge.headers_mut().insert(header::PROXY_AUTHENTICATE, header::HeaderValue::from_static("Basic realm=\"syncproof\""));
+            challenge
+                .headers_mut()
+                .insert(header::PROXY_AUTHENTICATE, header::HeaderValue::from_static("Basic realm=\"syncproof\""));
             return challenge;
         }
-        let Some(authority) = request.uri().authority().cloned() else { return reply(StatusCode::BAD_REQUEST, "text/plain", "this is a proxy") };
+        let Some(authority) = request.uri().authority().cloned() else {
+            return reply(StatusCode::BAD_REQUEST, "text/plain", "this is a proxy");
+        };
         if request.method() != Method::CONNECT {
             return self.answer("http", authority.as_str(), request).await;
         }
@@ -59,7 +63,8 @@ impl Sources {
     async fn tunnel(self: Arc<Self>, authority: http::uri::Authority, connect: Request<Incoming>) -> Result<()> {
         let (certificate, key) = self.authority.issue(authority.host())?;
         let builder = rustls::ServerConfig::builder_with_provider(crate::pki::crypto()).with_safe_default_protocol_versions();
-        let config = builder.attempt("set up TLS")?.with_no_client_auth().with_single_cert(vec![certificate.der().clone()], key.into());
+        let config =
+            builder.attempt("set up TLS")?.with_no_client_auth().with_single_cert(vec![certificate.der().clone()], key.into());
         let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config.attempt("set up TLS")?));
         let stream = TokioIo::new(hyper::upgrade::on(connect).await.attempt("open a tunnel")?);
         let stream = TokioIo::new(acceptor.accept(stream).await.attempt("shake hands")?);

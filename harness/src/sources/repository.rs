@@ -36,7 +36,12 @@ impl Repository {
     }
 
     pub async fn mirror(url: &str, folder: PathBuf) -> Result<Self> {
-        command("git").env("GIT_TERMINAL_PROMPT", "0").args(["clone", "--quiet", "--bare", "--", url]).arg(&folder).text().await?;
+        command("git")
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .args(["clone", "--quiet", "--bare", "--", url])
+            .arg(&folder)
+            .text()
+            .await?;
         Ok(Self { folder, state: Mutex::default() })
     }
 
@@ -62,7 +67,9 @@ impl Repository {
             let metadata = path.symlink_metadata().at(&path)?;
             let (mode, bytes) = match metadata.is_symlink() {
                 true => ("120000", path.read_link().at(&path)?.as_os_str().as_bytes().to_vec()),
-                false => (if metadata.permissions().mode() & 0o100 == 0 { "100644" } else { "100755" }, fs::read(&path).at(&path)?),
+                false => {
+                    (if metadata.permissions().mode() & 0o100 == 0 { "100644" } else { "100755" }, fs::read(&path).at(&path)?)
+                }
             };
             let name: String = file.as_os_str().as_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
             write!(stream, "M {mode} inline \"{name}\"\ndata {}\n", bytes.len()).at(&path)?;
@@ -102,7 +109,11 @@ impl Repository {
         git.env("GIT_PROTOCOL", protocol).args(["-c", "uploadpack.allowAnySHA1InWant=true", "upload-pack", "--stateless-rpc"]);
         match request {
             Some(body) => git.arg(&self.folder).bytes(body).await,
-            None => Ok([b"001e# service=git-upload-pack\n0000".to_vec(), git.arg("--advertise-refs").arg(&self.folder).bytes(&[]).await?].concat()),
+            None => Ok([
+                b"001e# service=git-upload-pack\n0000".to_vec(),
+                git.arg("--advertise-refs").arg(&self.folder).bytes(&[]).await?,
+            ]
+            .concat()),
         }
     }
 }

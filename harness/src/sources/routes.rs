@@ -27,18 +27,27 @@ fn header_text<'a>(request: &'a Parts, name: &str) -> &'a str {
 impl Sources {
     pub(super) async fn answer(&self, scheme: &str, host: &str, request: Request<Incoming>) -> Reply {
         let (request, body) = request.into_parts();
-        let Ok(body) = body.collect().await.map(|body| body.to_bytes()) else { return reply(StatusCode::BAD_REQUEST, "text/plain", "") };
+        let Ok(body) = body.collect().await.map(|body| body.to_bytes()) else {
+            return reply(StatusCode::BAD_REQUEST, "text/plain", "");
+        };
         let (outcome, answer) = match self.local_answer(host, &request, &body).await {
             Ok(Some(answer)) => return answer,
             Ok(None) if host.ends_with(OWN_DOMAIN) => return reply(StatusCode::NOT_FOUND, "text/plain", "not in the mirror"),
-            Ok(None) if self.disconnected => (FetchOutcome::Refused, reply(StatusCode::FORBIDDEN, "text/plain", "disconnected: not in the mirror")),
+            Ok(None) if self.disconnected => {
+                (FetchOutcome::Refused, reply(StatusCode::FORBIDDEN, "text/plain", "disconnected: not in the mirror"))
+            }
             Ok(None) => match self.forward(&format!("{scheme}://{host}"), &request, body).await {
                 Ok(answer) => (FetchOutcome::Answered(answer.status().as_u16()), answer),
                 Err(error) => failure(error),
             },
             Err(error) => failure(error),
         };
-        let fetch = Fetch { host: host.into(), path: request.uri.path().into(), agent: header_text(&request, "user-agent").into(), outcome };
+        let fetch = Fetch {
+            host: host.into(),
+            path: request.uri.path().into(),
+            agent: header_text(&request, "user-agent").into(),
+            outcome,
+        };
         // Nobody listens once the scenario has ended.
         let _ = self.fetches.send(fetch);
         answer
@@ -69,7 +78,9 @@ impl Sources {
         }
         Ok(Some(match repository.upload_pack(protocol, Some(&wanted)).await {
             Ok(pack) => reply(StatusCode::OK, "application/x-git-upload-pack-result", pack),
-            Err(error) if error.to_string().contains("not our ref") => reply(StatusCode::NOT_FOUND, "text/plain", "no such commit"),
+            Err(error) if error.to_string().contains("not our ref") => {
+                reply(StatusCode::NOT_FOUND, "text/plain", "no such commit")
+            }
             Err(error) => return Err(error),
         }))
     }

@@ -79,7 +79,8 @@ impl Tree {
         match root {
             Some(root) => Self::gather(root, folder, &charts),
             None => {
-                let root = folder.ancestors().find(|parent| charts.iter().all(|chart| chart.starts_with(parent))).unwrap_or(folder);
+                let root =
+                    folder.ancestors().find(|parent| charts.iter().all(|chart| chart.starts_with(parent))).unwrap_or(folder);
                 let mut tree = Self { root: root.into(), files: BTreeSet::new(), subject: String::new() };
                 // Only the charts themselves: what else lies beside them is nobody's business.
                 for chart in &charts {
@@ -110,7 +111,9 @@ impl Tree {
             if leaves || path.canonicalize().is_ok_and(|real| !real.starts_with(&self.root)) {
                 if path.starts_with(subject) {
                     let (link, root) = (files::for_display(&path), self.root.display());
-                    return Err(Error::input(format!("{link} is a link that leads out of {root}, which Argo CD refuses; copy the file in")));
+                    return Err(Error::input(format!(
+                        "{link} is a link that leads out of {root}, which Argo CD refuses; copy the file in"
+                    )));
                 }
                 continue;
             }
@@ -141,8 +144,13 @@ mod tests {
 
     #[test]
     fn ignored_files_stay_home_but_vendored_charts_do_not() {
-        let folder =
-            folder_with(&[("Chart.yaml", "name: a"), (".gitignore", "*.key\n*.tgz"), ("tls.key", ""), (".env", ""), ("charts/db-1.tgz", "")]);
+        let folder = folder_with(&[
+            ("Chart.yaml", "name: a"),
+            (".gitignore", "*.key\n*.tgz"),
+            ("tls.key", ""),
+            (".env", ""),
+            ("charts/db-1.tgz", ""),
+        ]);
         assert_eq!(served(&Tree::around(folder.path()).unwrap()), [".gitignore", "Chart.yaml", "charts/db-1.tgz"]);
     }
 

@@ -38,7 +38,9 @@ impl Baseline {
         let baseline: Self = yaml::parse(&origin, &files::read_input(path)?)?;
         match baseline.version {
             FORMAT => Ok(baseline),
-            other => Err(Error::input(format!("{origin} has format {other}, and this release reads {FORMAT}; upgrade syncproof"))),
+            other => {
+                Err(Error::input(format!("{origin} has format {other}, and this release reads {FORMAT}; upgrade syncproof")))
+            }
         }
     }
 
@@ -51,11 +53,20 @@ impl Baseline {
         let mut accepted: Vec<_> = findings.map(|(code, object)| Accepted { code, object }).collect();
         accepted.sort();
         accepted.dedup();
-        if accepted.is_empty() { self.accepted.remove(scenario) } else { self.accepted.insert(scenario.into(), accepted) };
+        if accepted.is_empty() {
+            self.accepted.remove(scenario)
+        } else {
+            self.accepted.insert(scenario.into(), accepted)
+        };
     }
 
     pub fn apply(&self, scenario: &mut Scenario) {
-        let allow = |accepted: &Accepted| Allowance { code: accepted.code, object: accepted.object.clone(), message: None, reason: "in the baseline".into() };
+        let allow = |accepted: &Accepted| Allowance {
+            code: accepted.code,
+            object: accepted.object.clone(),
+            message: None,
+            reason: "in the baseline".into(),
+        };
         scenario.options.allow.extend(self.accepted.get(&scenario.name).into_iter().flatten().map(allow));
     }
 }

@@ -53,7 +53,8 @@ impl Selection {
             chosen = self.choose(remarks)?;
         }
         let base = if self.upgrade { Some(self.target()?) } else { None };
-        let mut entries: Vec<_> = chosen.iter().map(|subject| Options { subject: Some(subject.clone()), ..shared.clone() }).collect();
+        let mut entries: Vec<_> =
+            chosen.iter().map(|subject| Options { subject: Some(subject.clone()), ..shared.clone() }).collect();
         for (options, subject) in entries.iter_mut().zip(&chosen) {
             match &base {
                 Some(base) if git::has_commit_with(subject.as_ref(), base) => options.upgrade_from = Some(base.clone()),
@@ -81,7 +82,14 @@ impl Selection {
         let Some(path) = self.config.clone().or_else(|| usual.into_iter().find(|path| path.is_file())) else { return Ok(()) };
         let config: Value = yaml::parse(&path.display().to_string(), &files::read_input(&path)?)?;
         for (key, value) in config.entries("") {
-            let words = || value.texts("").chain(value.as_str()).flat_map(|text| text.split(',')).map(|word| word.trim().to_owned()).collect();
+            let words = || {
+                value
+                    .texts("")
+                    .chain(value.as_str())
+                    .flat_map(|text| text.split(','))
+                    .map(|word| word.trim().to_owned())
+                    .collect()
+            };
             let fill = |list: &mut Vec<String>| *list = if list.is_empty() { words() } else { std::mem::take(list) };
             let word = value.as_str().map(str::to_owned);
             match key.as_str() {
@@ -109,21 +117,27 @@ impl Selection {
         let found = all_or_errors(folders.iter().map(Path::new).map(|folder| match files::list(folder) {
             Ok(_) if folder.join("Chart.yaml").is_file() => Ok(vec![folder.into()]),
             Ok(entries) => Ok(entries.into_iter().filter(|entry| entry.join("Chart.yaml").is_file()).collect()),
-            Err(_) => Err(Error::input(format!("there is no folder `{}` here; name a SUBJECT, or use --chart-dirs", folder.display()))),
+            Err(_) => {
+                Err(Error::input(format!("there is no folder `{}` here; name a SUBJECT, or use --chart-dirs", folder.display())))
+            }
         }))?;
         match found.concat() {
-            charts if charts.is_empty() => Err(Error::input(format!("no chart in {}; name a SUBJECT, or use --chart-dirs", folders.join(", ")))),
+            charts if charts.is_empty() => {
+                Err(Error::input(format!("no chart in {}; name a SUBJECT, or use --chart-dirs", folders.join(", "))))
+            }
             charts => Ok(charts),
         }
     }
 
     fn choose(&self, remarks: &mut Vec<String>) -> Result<Vec<String>> {
-        let mut charts = if self.charts.is_empty() { self.find_charts()? } else { self.charts.iter().map(PathBuf::from).collect() };
+        let mut charts =
+            if self.charts.is_empty() { self.find_charts()? } else { self.charts.iter().map(PathBuf::from).collect() };
         let reasons = if self.all || !self.charts.is_empty() { None } else { Some(changed(&charts, &self.target()?)?) };
         charts.retain(|path| {
             let chart = read_chart(path).unwrap_or_default();
             let excluded = self.excluded_charts.iter().any(|name| *name == chart.name || *name == files::name(path));
-            !(excluded || self.exclude_deprecated && chart.deprecated) && reasons.as_ref().is_none_or(|reasons| reasons.contains_key(path))
+            !(excluded || self.exclude_deprecated && chart.deprecated)
+                && reasons.as_ref().is_none_or(|reasons| reasons.contains_key(path))
         });
         remarks.extend(charts.iter().filter_map(|path| Some(format!("chose {}: {}", path.display(), reasons.as_ref()?[path]))));
         Ok(charts.iter().map(|path| path.display().to_string()).collect())
@@ -133,7 +147,9 @@ impl Selection {
         let branch = self.target_branch.as_deref().unwrap_or("main");
         let remote = format!("{}/{branch}", self.remote.as_deref().unwrap_or("origin"));
         [remote.as_str(), branch].into_iter().find(|name| git::has_commit(".".as_ref(), name)).map(Into::into).ok_or_else(|| {
-            Error::input(format!("Git knows neither {remote} nor {branch} here; fetch it, or use --target-branch, --all or a SUBJECT"))
+            Error::input(format!(
+                "Git knows neither {remote} nor {branch} here; fetch it, or use --target-branch, --all or a SUBJECT"
+            ))
         })
     }
 }
@@ -141,9 +157,12 @@ impl Selection {
 /// The charts that differ from the merge base with `target`, or depend on one that does, and why.
 fn changed(charts: &[PathBuf], target: &str) -> Result<BTreeMap<PathBuf, String>> {
     let changes = git::changed_files(target)?;
-    let change_in = |folder: &Path| changes.iter().find(|file| folder.canonicalize().is_ok_and(|folder| file.starts_with(folder)));
-    let mut reasons: BTreeMap<_, _> =
-        charts.iter().filter_map(|path| Some((path.clone(), format!("{} changed since {target}", files::for_display(change_in(path)?))))).collect();
+    let change_in =
+        |folder: &Path| changes.iter().find(|file| folder.canonicalize().is_ok_and(|folder| file.starts_with(folder)));
+    let mut reasons: BTreeMap<_, _> = charts
+        .iter()
+        .filter_map(|path| Some((path.clone(), format!("{} changed since {target}", files::for_display(change_in(path)?)))))
+        .collect();
     let parsed: BTreeMap<_, _> = charts.iter().map(|path| (path, read_chart(path).unwrap_or_default())).collect();
     loop {
         let dependent = parsed.iter().filter(|(path, _)| !reasons.contains_key(**path)).find_map(|(path, chart)| {

@@ -27,9 +27,9 @@ pub fn expand(entries: &[Entry], overrides: &Options) -> Result<Plan> {
     let mut plan = Plan::default();
     all_or_errors(entries.iter().map(|entry| {
         expand_entry(entry, entry.options.overlaid(overrides), &mut plan).map_err(|error| match (&entry.suite, error) {
-            (Some(suite), Error::Input(text)) => {
-                Error::input(text.lines().map(|line| format!("{}: {line}", files::for_display(suite))).collect::<Vec<_>>().join("\n"))
-            }
+            (Some(suite), Error::Input(text)) => Error::input(
+                text.lines().map(|line| format!("{}: {line}", files::for_display(suite))).collect::<Vec<_>>().join("\n"),
+            ),
             (_, error) => error,
         })
     }))?;
@@ -55,13 +55,20 @@ fn expand_entry(entry: &Entry, options: Options, plan: &mut Plan) -> Result<()> 
     let subject = options.subject.as_deref().ok_or_else(|| Error::input("a scenario has no `subject`")).and_then(Subject::parse);
     let modes = all_or_errors(or_default(&options.modes, "clean").into_iter().map(|mode| Mode::resolve(mode, &options)));
     let argocd = all_or_errors(or_default(&options.argocd, &defaults.argocd.version).into_iter().map(|v| pins().argocd(v)));
-    let kubernetes = all_or_errors(or_default(&options.kubernetes, &defaults.kubernetes.version).into_iter().map(|v| pins().kubernetes(v)));
-    let (subject, modes, argocd, kubernetes, steps) = match (subject, modes, argocd, kubernetes, steps(&options), validate(&options)) {
-        (Ok(subject), Ok(modes), Ok(argocd), Ok(kubernetes), Ok(steps), Ok(())) => (subject, modes, argocd, kubernetes, steps),
-        (a, b, c, d, e, f) => return all_or_errors([a.map(drop), b.map(drop), c.map(drop), d.map(drop), e.map(drop), f]).map(drop),
-    };
+    let kubernetes =
+        all_or_errors(or_default(&options.kubernetes, &defaults.kubernetes.version).into_iter().map(|v| pins().kubernetes(v)));
+    let (subject, modes, argocd, kubernetes, steps) =
+        match (subject, modes, argocd, kubernetes, steps(&options), validate(&options)) {
+            (Ok(subject), Ok(modes), Ok(argocd), Ok(kubernetes), Ok(steps), Ok(())) => {
+                (subject, modes, argocd, kubernetes, steps)
+            }
+            (a, b, c, d, e, f) => {
+                return all_or_errors([a.map(drop), b.map(drop), c.map(drop), d.map(drop), e.map(drop), f]).map(drop);
+            }
+        };
     let own_name = subject.name()?;
-    if matches!(&subject, Subject::Folder { path, layout: Layout::Chart } if read_chart(path).is_ok_and(|chart| chart.kind == "library")) {
+    if matches!(&subject, Subject::Folder { path, layout: Layout::Chart } if read_chart(path).is_ok_and(|chart| chart.kind == "library"))
+    {
         plan.remarks.push(format!("skipped {own_name}: a library chart installs nothing"));
         return Ok(());
     }
@@ -72,16 +79,24 @@ fn expand_entry(entry: &Entry, options: Options, plan: &mut Plan) -> Result<()> 
         return Err(Error::input("--gate-script has no effect without a gated mode; add --mode gated"));
     }
     let previous = options.upgrade_from.as_deref().map(|written| Subject::parse_previous(written, &subject)).transpose()?;
-    let prefix = entry.suite.iter().map(|suite| files::stem(suite)).chain([options.name.clone().unwrap_or_else(|| own_name.clone())]);
+    let prefix =
+        entry.suite.iter().map(|suite| files::stem(suite)).chain([options.name.clone().unwrap_or_else(|| own_name.clone())]);
     for (variant, values) in value_variants(&subject, &options, &mut plan.remarks)? {
         for mode in &modes {
             for versions in argocd.iter().flat_map(|argocd| kubernetes.iter().map(|kubernetes| Versions { argocd, kubernetes })) {
                 if plan.scenarios.len() == limits::SCENARIOS {
                     return Err(Error::input(format!("more than the limit of {} scenarios; split the run", limits::SCENARIOS)));
                 }
-                let axes = [mode.name.clone(), format!("argocd-{}", versions.argocd.minor()), format!("k8s-{}", versions.kubernetes.minor())];
+                let axes = [
+                    mode.name.clone(),
+                    format!("argocd-{}", versions.argocd.minor()),
+                    format!("k8s-{}", versions.kubernetes.minor()),
+                ];
                 let name = prefix.clone().chain(variant.clone()).chain(axes).collect::<Vec<_>>().join("::");
-                let rerun = entry.suite.iter().map(|suite| shell_words(["syncproof", "run", &files::for_display(suite), "--filter", &name]));
+                let rerun = entry
+                    .suite
+                    .iter()
+                    .map(|suite| shell_words(["syncproof", "run", &files::for_display(suite), "--filter", &name]));
                 plan.scenarios.push(Scenario {
                     rerun: rerun.collect(),
                     name,
@@ -101,13 +116,19 @@ fn expand_entry(entry: &Entry, options: Options, plan: &mut Plan) -> Result<()> 
 }
 
 /// chart-testing's habit: one run per `ci/*-values.yaml`, unless values were given.
-fn value_variants(subject: &Subject, options: &Options, remarks: &mut Vec<String>) -> Result<Vec<(Option<String>, Vec<PathBuf>)>> {
+fn value_variants(
+    subject: &Subject,
+    options: &Options,
+    remarks: &mut Vec<String>,
+) -> Result<Vec<(Option<String>, Vec<PathBuf>)>> {
     let mut variants = Vec::new();
     if let (Subject::Folder { path, layout: Layout::Chart }, []) = (subject, options.values.as_slice()) {
         for file in files::list(&path.join("ci")).unwrap_or_default().into_iter().filter(|file| files::is_yaml(file)) {
             match files::stem(&file).strip_suffix("-values") {
                 Some(name) => variants.push((Some(name.into()), files::read_input(&file).map(|_| vec![file.clone()])?)),
-                None => remarks.push(format!("{} is not tested: its name does not end in -values.yaml", files::for_display(&file))),
+                None => {
+                    remarks.push(format!("{} is not tested: its name does not end in -values.yaml", files::for_display(&file)))
+                }
             }
         }
     }
@@ -135,7 +156,9 @@ fn steps(options: &Options) -> Result<Vec<Step>> {
     if steps.iter().skip_while(|step| **step != Step::Delete).any(Step::converges) {
         return Err(Error::input("nothing is left to sync after `delete`; move it later"));
     }
-    if steps.iter().rposition(|step| *step == Step::Terminate) > steps.iter().rposition(|step| matches!(step, Step::Upgrade | Step::Resync)) {
+    if steps.iter().rposition(|step| *step == Step::Terminate)
+        > steps.iter().rposition(|step| matches!(step, Step::Upgrade | Step::Resync))
+    {
         return Err(Error::input("`terminate` must be followed by `upgrade` or `resync`"));
     }
     Ok(steps)
@@ -153,21 +176,34 @@ fn validate(options: &Options) -> Result<()> {
     let pairs = options.set.iter().chain(&options.controller_env).chain(&options.sync_options);
     checks.extend(pairs.map(|pair| refuse(!pair.contains('='), format!("`{pair}` is not KEY=VALUE"))));
     for name in [&options.namespace, &options.release_name, &options.argocd_instance].into_iter().flatten() {
-        checks.push(refuse(*name != dns_label(name), format!("`{name}` is not a valid name: use up to 53 lower-case letters, digits and dashes")));
+        checks.push(refuse(
+            *name != dns_label(name),
+            format!("`{name}` is not a valid name: use up to 53 lower-case letters, digits and dashes"),
+        ));
     }
     for pattern in options.forbid.iter().chain(options.allow.iter().filter_map(|allowance| allowance.message.as_ref())) {
         checks.push(regex::Regex::new(pattern).map(drop).map_err(|error| Error::input(format!("bad pattern: {error}"))));
     }
-    checks.extend(options.allow.iter().map(|allowed| refuse(allowed.reason.trim().is_empty(), format!("allowing {allowed} needs a reason"))));
+    checks.extend(
+        options
+            .allow
+            .iter()
+            .map(|allowed| refuse(allowed.reason.trim().is_empty(), format!("allowing {allowed} needs a reason"))),
+    );
     let manifests = options.argocd_manifests.iter().filter(|place| !place.contains("://") && !place.contains("@version@"));
     checks.extend(manifests.map(|path| exists(path.as_ref())));
     for step in options.steps.iter().chain(&options.more_steps) {
         match step {
             Step::Apply(path) => checks.push(exists(path)),
             Step::Mirror(paths) => checks.extend(paths.iter().map(|path| exists(path))),
-            Step::Edit(edit) => checks.push(refuse(!edit.patch.is_object(), format!("the patch for {} must be keys with values", edit.object))),
+            Step::Edit(edit) => {
+                checks.push(refuse(!edit.patch.is_object(), format!("the patch for {} must be keys with values", edit.object)))
+            }
             Step::Assert(assertion) => checks.extend(assertion.pattern().condition.iter().map(|expression| {
-                cel::Env::stdlib().compile(expression).map(drop).map_err(|error| Error::input(format!("bad CEL expression: {error}")))
+                cel::Env::stdlib()
+                    .compile(expression)
+                    .map(drop)
+                    .map_err(|error| Error::input(format!("bad CEL expression: {error}")))
             })),
             _ => {}
         }

@@ -46,12 +46,15 @@ impl<'a> Checker<'a> {
         if options.iter().any(|option| !option.has("/type")) {
             return;
         }
-        let allows = |kind: &str| options.iter().any(|option| option["type"] == kind || option.texts("/type").any(|listed| listed == kind));
+        let allows = |kind: &str| {
+            options.iter().any(|option| option["type"] == kind || option.texts("/type").any(|listed| listed == kind))
+        };
         match &node.value {
             Node::Map(entries) if allows("object") => self.map(line, entries, &options),
             Node::List(items) if allows("array") => items.iter().for_each(|item| self.node(item, &options[0]["items"])),
             Node::Word(word) if ["string", "integer", "boolean"].into_iter().any(allows) => {
-                let words: Vec<_> = options.iter().flat_map(|option| option.texts("/enum").chain(option["const"].as_str())).collect();
+                let words: Vec<_> =
+                    options.iter().flat_map(|option| option.texts("/enum").chain(option["const"].as_str())).collect();
                 if !words.is_empty() && !words.contains(&word.as_str()) {
                     self.mistakes.push((line, format!("unknown word `{word}`; {}", suggestion(word, &words))));
                 }
@@ -70,7 +73,9 @@ impl<'a> Checker<'a> {
         for (key, value) in entries {
             match properties.iter().find(|(name, _)| **name == key.value) {
                 Some((_, schema)) => self.node(value, schema),
-                None => self.mistakes.push((key.referenced.line(), format!("unknown key `{}`; {}", key.value, suggestion(&key.value, &names)))),
+                None => self
+                    .mistakes
+                    .push((key.referenced.line(), format!("unknown key `{}`; {}", key.value, suggestion(&key.value, &names)))),
             }
         }
         // A misspelt key is also a missing one, and is reported once.

@@ -47,7 +47,9 @@ fn load_file(path: &Path) -> Result<Vec<Entry>> {
     // The version comes first: a newer format's keys would only be reported as misspellings.
     for document in yaml::parse_documents::<serde_json::Value>(&origin, &text)? {
         if let Some(version) = document["version"].as_u64().filter(|version| *version > FORMAT.into()) {
-            return Err(Error::input(format!("{origin} has format {version}, and this release reads up to {FORMAT}; upgrade syncproof")));
+            return Err(Error::input(format!(
+                "{origin} has format {version}, and this release reads up to {FORMAT}; upgrade syncproof"
+            )));
         }
     }
     keys::check(&origin, &text, schemars::schema_for!(Suite).as_value())?;

@@ -40,7 +40,8 @@ impl Toolchain {
             layers::append(&mut archive, INDEX, &index).at(bundle)?;
             for entry in entries {
                 let name = entry.strip_prefix(&self.cache).unwrap_or(entry);
-                if entry.is_dir() { archive.append_dir_all(name, entry) } else { archive.append_path_with_name(entry, name) }.at(entry)?;
+                if entry.is_dir() { archive.append_dir_all(name, entry) } else { archive.append_path_with_name(entry, name) }
+                    .at(entry)?;
             }
             archive.finish().at(bundle)
         })
@@ -56,7 +57,10 @@ impl Toolchain {
         let index = fs::read(staging.path().join(INDEX)).ok().and_then(|bytes| serde_json::from_slice::<Index>(&bytes).ok());
         let index = index.ok_or_else(|| refusal("it was not made by `syncproof images export`".into()))?;
         if index.format > FORMAT {
-            return Err(refusal(format!("its format is {}, and this release reads up to {FORMAT}; upgrade syncproof", index.format)));
+            return Err(refusal(format!(
+                "its format is {}, and this release reads up to {FORMAT}; upgrade syncproof",
+                index.format
+            )));
         }
         let mut entries = Vec::new();
         for shelf in ["programs", "images"].map(|shelf| staging.path().join(shelf)) {

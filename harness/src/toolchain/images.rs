@@ -96,7 +96,9 @@ impl Toolchain {
     async fn pulled(&self, name: &str) -> Result<Image> {
         self.cached(name, async |archive| {
             self.announce(&format!("pulling {name}"));
-            let way_out = |error| Error::action(format!("pull {name}"), format!("{error}\nWith no image registry in reach, use --images assembled"));
+            let way_out = |error| {
+                Error::action(format!("pull {name}"), format!("{error}\nWith no image registry in reach, use --images assembled"))
+            };
             docker::cli().args(["pull", "--quiet", name]).text().await.map_err(way_out)?;
             docker::cli().args(["save", name, "--output"]).arg(archive).text().await.map(drop)
         })
@@ -131,7 +133,8 @@ impl Toolchain {
             }
             let name = format!("syncproof.test/{role}:{}", digest::short(inputs.concat()));
             let make = self.assemble(name.clone(), recipe, versions);
-            let image = self.cached(&name, async move |archive| make.await.and_then(|image| image.write(archive).at(archive))).await?;
+            let image =
+                self.cached(&name, async move |archive| make.await.and_then(|image| image.write(archive).at(archive))).await?;
             Ok(Image { preload, ..image })
         }
         .boxed()
@@ -153,7 +156,8 @@ impl Toolchain {
 
     async fn kubeadm_image(&self, component: &str, versions: Versions) -> Result<String> {
         let mut kubeadm = crate::command::command(self.program("kubeadm", versions).await?);
-        let names = kubeadm.args(["config", "images", "list", "--kubernetes-version", &versions.kubernetes.version]).text().await?;
+        let names =
+            kubeadm.args(["config", "images", "list", "--kubernetes-version", &versions.kubernetes.version]).text().await?;
         let name = names.lines().find(|name| name.contains(&format!("/{component}:")));
         name.map(str::to_owned).ok_or_else(|| Error::action(format!("name the image of {component}"), "kubeadm does not list it"))
     }

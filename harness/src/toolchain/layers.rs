@@ -25,7 +25,8 @@ pub enum Recipe {
 }
 
 /// Every cluster copies its layers, so what no fixture reads is left out.
-const UNUSED: [&str; 5] = ["/usr/share/doc/*", "/usr/share/info/*", "/usr/share/locale/*", "/usr/share/man/*", "/usr/lib/*/gconv/*"];
+const UNUSED: [&str; 5] =
+    ["/usr/share/doc/*", "/usr/share/info/*", "/usr/share/locale/*", "/usr/share/man/*", "/usr/lib/*/gconv/*"];
 
 fn embedded_files(folder: &str, versions: Versions) -> Vec<(String, String)> {
     let fill = |(path, text): (String, &str)| (path, text.replace("@kubernetes@", &versions.kubernetes.version));
@@ -69,11 +70,17 @@ impl Toolchain {
                     entries.push((target.clone(), fs::read(&source).at(&source)?));
                 }
             }
-            Recipe::Files(folder) => entries.extend(embedded_files(folder, versions).into_iter().map(|(path, text)| (path, text.into()))),
+            Recipe::Files(folder) => {
+                entries.extend(embedded_files(folder, versions).into_iter().map(|(path, text)| (path, text.into())))
+            }
         }
         files::write_with(&path, |file| {
             let mut archive = tar::Builder::new(file);
-            entries.iter().try_for_each(|(name, bytes)| append(&mut archive, name, bytes)).and_then(|()| archive.finish()).at(&path)
+            entries
+                .iter()
+                .try_for_each(|(name, bytes)| append(&mut archive, name, bytes))
+                .and_then(|()| archive.finish())
+                .at(&path)
         })?;
         Ok(path)
     }

@@ -6,8 +6,8 @@ use rattler::{install::IndicatifReporter, install::Installer, package_cache::Pac
 use rattler_conda_types::{Channel, ChannelConfig, RepoDataRecord, Subdir};
 use serde_json::json;
 
-use super::pins::{Package, Versions, pins};
 use super::Toolchain;
+use super::pins::{Package, Versions, pins};
 use crate::error::{AtPath, Attempt, Error, Result};
 use crate::{digest, files};
 

@@ -37,8 +37,12 @@ impl Pods {
 
     fn container(&self, order: &Order<'_>, images: &KindImages, component: Component, wiring: &Wiring) -> Value {
         let variable = |(name, value): (String, String)| match () {
-            () if value == wiring.proxy_url => json!({"name": name, "valueFrom": {"secretKeyRef": {"name": POD, "key": "proxy"}}}),
-            () if value == wiring.redis_password => json!({"name": name, "valueFrom": {"secretKeyRef": {"name": POD, "key": "redis"}}}),
+            () if value == wiring.proxy_url => {
+                json!({"name": name, "valueFrom": {"secretKeyRef": {"name": POD, "key": "proxy"}}})
+            }
+            () if value == wiring.redis_password => {
+                json!({"name": name, "valueFrom": {"secretKeyRef": {"name": POD, "key": "redis"}}})
+            }
             () => json!({"name": name, "value": value}),
         };
         json!({
@@ -58,8 +62,15 @@ impl Pods {
         order.argocd.own("v1", "Pod", name, json!({"spec": spec}))
     }
 
-    pub async fn start(&self, order: &Order<'_>, images: &KindImages, node: &str, service_route: impl Future<Output = Result<()>>) -> Result<()> {
-        let secrets = json!({"ca": order.sources.authority_pem(), "proxy": self.wiring.proxy_url, "redis": self.wiring.redis_password});
+    pub async fn start(
+        &self,
+        order: &Order<'_>,
+        images: &KindImages,
+        node: &str,
+        service_route: impl Future<Output = Result<()>>,
+    ) -> Result<()> {
+        let secrets =
+            json!({"ca": order.sources.authority_pem(), "proxy": self.wiring.proxy_url, "redis": self.wiring.redis_password});
         self.api.apply(order.argocd.own("v1", "Secret", POD, json!({"stringData": secrets}))).await?;
         let redis = json!({
             "name": "redis", "image": images.redis.name, "imagePullPolicy": "Never",
@@ -98,7 +109,9 @@ impl Pods {
 
     pub fn check(&self, store: &Store) -> Result<()> {
         let sets = Key { name: Component::ApplicationSets.name().into(), ..self.key.clone() };
-        let core = store.get(&self.key).ok_or_else(|| Error::Stopped { what: "Argo CD".into(), detail: "its pod was deleted".into() })?;
+        let core = store
+            .get(&self.key)
+            .ok_or_else(|| Error::Stopped { what: "Argo CD".into(), detail: "its pod was deleted".into() })?;
         std::iter::once(core).chain(store.get(&sets)).try_for_each(check_pod)
     }
 
@@ -116,6 +129,9 @@ impl Pods {
 
 fn check_pod(pod: &Object) -> Result<()> {
     workload::container_statuses(pod).find(|status| status.has("/state/terminated")).map_or(Ok(()), |status| {
-        Err(Error::Stopped { what: status.text("/name").into(), detail: format!("exit code {}", status.at("/state/terminated/exitCode")) })
+        Err(Error::Stopped {
+            what: status.text("/name").into(),
+            detail: format!("exit code {}", status.at("/state/terminated/exitCode")),
+        })
     })
 }

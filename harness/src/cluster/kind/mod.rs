@@ -80,7 +80,8 @@ impl Lease {
                 false => Ok(None),
             }
         };
-        (_, lease.registry, ()) = tokio::try_join!(install, mirror, lease.nodes.load_from_engine(&order.scenario.options.load_images))?;
+        (_, lease.registry, ()) =
+            tokio::try_join!(install, mirror, lease.nodes.load_from_engine(&order.scenario.options.load_images))?;
         if order.scenario.mode.disconnected {
             lease.nodes.disconnect().await?;
         }
@@ -93,9 +94,14 @@ impl Lease {
 
     pub fn audit_log(&mut self) -> Result<AuditLog> {
         let mut tail = docker::exec(&self.nodes.names[0]);
-        tail.args(["tail", "-F", "-s", "0.1", "-n", "+1", nodes::AUDIT_LOG]).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0);
+        tail.args(["tail", "-F", "-s", "0.1", "-n", "+1", nodes::AUDIT_LOG])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .process_group(0);
         let output = self.audit.insert(tail.spawn().attempt("follow the audit log")?).stdout.take();
-        Ok(Box::new(tokio::io::BufReader::new(output.ok_or_else(|| Error::action("follow the audit log", "tail has no output"))?)))
+        Ok(Box::new(tokio::io::BufReader::new(
+            output.ok_or_else(|| Error::action("follow the audit log", "tail has no output"))?,
+        )))
     }
 
     pub async fn manifest_cache(&self) -> Result<ManifestCache> {
@@ -111,7 +117,10 @@ impl Lease {
         if self.registry.is_none() && charts_pods().any(pulls_from_mirror) {
             self.registry = Some(registry::start(&self.nodes, order, &self.images).await?);
         }
-        let is_host_folder = |volume: &Object| volume.has("/spec/local") || volume.has("/spec/hostPath") && !volume.text("/spec/hostPath/path").starts_with(super::bare::VOLUMES);
+        let is_host_folder = |volume: &Object| {
+            volume.has("/spec/local")
+                || volume.has("/spec/hostPath") && !volume.text("/spec/hostPath/path").starts_with(super::bare::VOLUMES)
+        };
         if charts_pods().any(can_change_the_node) || store.of_kind("", "PersistentVolume").any(is_host_folder) {
             self.nodes.restorable = false;
         }
@@ -122,7 +131,9 @@ impl Lease {
     }
 
     pub async fn logs(&self) -> Vec<(String, String)> {
-        let read = async |component: Component| (format!("{}.log", component.name()), self.argocd.log(component).await.unwrap_or_default());
+        let read = async |component: Component| {
+            (format!("{}.log", component.name()), self.argocd.log(component).await.unwrap_or_default())
+        };
         futures::future::join_all([Component::Controller, Component::RepoServer].map(read)).await
     }
 
@@ -162,6 +173,10 @@ fn pulls_from_mirror(pod: &Object) -> bool {
 
 /// A restore does not undo what such a pod may have written to the node's own files.
 fn can_change_the_node(pod: &Object) -> bool {
-    let privileged = |container: &serde_json::Value| container.is_true("/securityContext/privileged") || container.has("/securityContext/capabilities/add");
-    pod.is_true("/spec/hostPID") || pod.list("/spec/volumes").iter().any(|volume| volume.has("/hostPath")) || workload::containers(pod).any(privileged)
+    let privileged = |container: &serde_json::Value| {
+        container.is_true("/securityContext/privileged") || container.has("/securityContext/capabilities/add")
+    };
+    pod.is_true("/spec/hostPID")
+        || pod.list("/spec/volumes").iter().any(|volume| volume.has("/hostPath"))
+        || workload::containers(pod).any(privileged)
 }

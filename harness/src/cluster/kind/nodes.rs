@@ -34,23 +34,36 @@ pub struct Nodes {
 pub async fn dns_pods(api: &Api) -> Result<Vec<Object>> {
     let list = api.try_get("/api/v1/namespaces/kube-system/pods?labelSelector=k8s-app%3Dkube-dns").await?;
     let list = list.map_err(|refusal| Error::action("list the DNS pods", refusal.message))?;
-    let with_kind = |item: &Value| json!({"apiVersion": "v1", "kind": "Pod", "metadata": item["metadata"], "status": item["status"]}).into();
+    let with_kind =
+        |item: &Value| json!({"apiVersion": "v1", "kind": "Pod", "metadata": item["metadata"], "status": item["status"]}).into();
     Ok(list.list("/items").iter().map(with_kind).filter(|pod: &Object| !pod.is_terminating() && pod.holds("Ready")).collect())
 }
 
 async fn script(node: &str, name: &str, arguments: &[String]) -> Result<()> {
-    docker::exec(node).args(["bash", "-s", "--"]).args(arguments).bytes(data::text(&format!("kind/{name}.sh")).as_bytes()).await.map(drop)
+    docker::exec(node)
+        .args(["bash", "-s", "--"])
+        .args(arguments)
+        .bytes(data::text(&format!("kind/{name}.sh")).as_bytes())
+        .await
+        .map(drop)
 }
 
 async fn images_in(node: &str) -> Result<Vec<String>> {
-    Ok(docker::exec(node).args(["ctr", "--namespace=k8s.io", "images", "list", "--quiet"]).text().await?.lines().map(Into::into).collect())
+    Ok(docker::exec(node)
+        .args(["ctr", "--namespace=k8s.io", "images", "list", "--quiet"])
+        .text()
+        .await?
+        .lines()
+        .map(Into::into)
+        .collect())
 }
 
 impl Nodes {
     pub async fn create(order: &Order<'_>, images: &KindImages) -> Result<Self> {
         let (engine, folder) = (Engine::connect().await?, RunFolder::new()?);
         let kind = order.toolchain.program("kind", order.scenario.versions).await?;
-        let (node_image, toolbox) = tokio::try_join!(engine.provide(order.toolchain, &images.node), engine.provide(order.toolchain, &images.toolbox))?;
+        let (node_image, toolbox) =
+            tokio::try_join!(engine.provide(order.toolchain, &images.node), engine.provide(order.toolchain, &images.toolbox))?;
         let name = files::name(folder.path()).replace("-run", "");
         engine.create_network(&name, folder.path()).await?;
         let mut nodes = Self {
@@ -66,8 +79,13 @@ impl Nodes {
         };
         files::write(&nodes.folder.join("kind.yaml"), yaml::to_string(&nodes.configuration(order, images)?))?;
         let mut create = command(&kind);
-        create.env("DOCKER_HOST", docker::host()).env("KIND_EXPERIMENTAL_PROVIDER", "docker").env("KIND_EXPERIMENTAL_DOCKER_NETWORK", &nodes.name);
-        create.args(["create", "cluster", "--name", &nodes.name, "--image", &node_image, "--config"]).arg(nodes.folder.join("kind.yaml"));
+        create
+            .env("DOCKER_HOST", docker::host())
+            .env("KIND_EXPERIMENTAL_PROVIDER", "docker")
+            .env("KIND_EXPERIMENTAL_DOCKER_NETWORK", &nodes.name);
+        create
+            .args(["create", "cluster", "--name", &nodes.name, "--image", &node_image, "--config"])
+            .arg(nodes.folder.join("kind.yaml"));
         create.arg("--kubeconfig").arg(nodes.folder.kubeconfig());
         // kubeadm mostly waits, so the node's images and neighbours arrive meanwhile.
         let meanwhile = async {
@@ -76,9 +94,11 @@ impl Nodes {
             Service::git(&toolbox, &nodes.name, &nodes.folder.join("sockets")).await
         };
         std::fs::create_dir(nodes.folder.join("sockets")).at(nodes.folder.path())?;
-        (_, nodes.git) = tokio::try_join!(wait::within("kind", create.text()), meanwhile).map(|(output, git)| (output, Some(git)))?;
+        (_, nodes.git) =
+            tokio::try_join!(wait::within("kind", create.text()), meanwhile).map(|(output, git)| (output, Some(git)))?;
         if !nodes.restorable {
-            let listed = command(&kind).env("DOCKER_HOST", docker::host()).args(["get", "nodes", "--name", &nodes.name]).text().await?;
+            let listed =
+                command(&kind).env("DOCKER_HOST", docker::host()).args(["get", "nodes", "--name", &nodes.name]).text().await?;
             for node in listed.lines().filter(|node| node.contains("-worker")) {
                 nodes.load_own_images(node, images).await?;
                 nodes.names.push(node.into());
@@ -96,9 +116,16 @@ impl Nodes {
             Some(path) => yaml::parse(&files::for_display(path), &files::read_input(path)?)?,
             None => json!({"kind": ours["kind"], "apiVersion": ours["apiVersion"]}),
         };
-        let mut nodes = Some(config.list("/nodes").to_vec()).filter(|nodes| !nodes.is_empty()).unwrap_or_else(|| vec![json!({"role": "control-plane"})]);
-        if !config.is_object() || nodes.iter().any(|node| !node.is_object()) || nodes.iter().filter(|node| node["role"] != "worker").count() != 1 {
-            return Err(Error::input("the kind configuration must have exactly one control-plane node, whose audit log is the evidence"));
+        let mut nodes = Some(config.list("/nodes").to_vec())
+            .filter(|nodes| !nodes.is_empty())
+            .unwrap_or_else(|| vec![json!({"role": "control-plane"})]);
+        if !config.is_object()
+            || nodes.iter().any(|node| !node.is_object())
+            || nodes.iter().filter(|node| node["role"] != "worker").count() != 1
+        {
+            return Err(Error::input(
+                "the kind configuration must have exactly one control-plane node, whose audit log is the evidence",
+            ));
         }
         let policy = self.folder.join("audit-policy.yaml");
         files::write(&policy, data::text("audit-policy.yaml"))?;
@@ -107,9 +134,12 @@ impl Nodes {
             node["extraMounts"] = node.list("/extraMounts").iter().chain([&mount]).cloned().collect();
         }
         let etcd = images.etcd.iter().filter_map(|image| image.split_once("/etcd:")).map(|(repository, tag)| {
-            json!({"kind": "ClusterConfiguration", "etcd": {"local": {"imageRepository": repository, "imageTag": tag}}}).to_string().into()
+            json!({"kind": "ClusterConfiguration", "etcd": {"local": {"imageRepository": repository, "imageTag": tag}}})
+                .to_string()
+                .into()
         });
-        config["kubeadmConfigPatches"] = config.list("/kubeadmConfigPatches").iter().chain(ours.list("/kubeadmConfigPatches")).cloned().chain(etcd).collect();
+        config["kubeadmConfigPatches"] =
+            config.list("/kubeadmConfigPatches").iter().chain(ours.list("/kubeadmConfigPatches")).cloned().chain(etcd).collect();
         config["nodes"] = nodes.into();
         Ok(config)
     }
@@ -156,20 +186,30 @@ impl Nodes {
 
     /// Waits until pods can reach the API server, which takes kube-proxy's rules.
     pub async fn await_service_route(&self) -> Result<()> {
-        let probe = ["sh", "-c", "iptables-save -t nat | grep -q 'default/kubernetes:https' || nft list table ip kube-proxy | grep -q default/kubernetes"];
+        let probe = [
+            "sh",
+            "-c",
+            "iptables-save -t nat | grep -q 'default/kubernetes:https' || nft list table ip kube-proxy | grep -q default/kubernetes",
+        ];
         wait::until("kube-proxy", || async { docker::exec(&self.names[0]).args(probe).text().await.map(drop) }).await
     }
 
     pub async fn await_dns(&self, api: &Api) -> Result<()> {
         // A restored etcd remembers pods as they were in an earlier boot.
         let is_of_this_boot = |pod: &Object| {
-            pod.time("/status/containerStatuses/0/state/running/startedAt").is_some_and(|started| started.as_second() >= self.booted.as_second())
+            pod.time("/status/containerStatuses/0/state/running/startedAt")
+                .is_some_and(|started| started.as_second() >= self.booted.as_second())
         };
-        wait::until("the cluster's DNS", || async { wait::require(dns_pods(api).await?.iter().any(is_of_this_boot), "no ready CoreDNS pod") }).await
+        wait::until("the cluster's DNS", || async {
+            wait::require(dns_pods(api).await?.iter().any(is_of_this_boot), "no ready CoreDNS pod")
+        })
+        .await
     }
 
     pub fn is_system_pod(&self, pod: &Object) -> bool {
-        let stock = ["kube-proxy-", "coredns-", "kindnet-", "local-path-provisioner-"].iter().any(|prefix| pod.name().starts_with(prefix));
+        let stock = ["kube-proxy-", "coredns-", "kindnet-", "local-path-provisioner-"]
+            .iter()
+            .any(|prefix| pod.name().starts_with(prefix));
         pod.name().ends_with(&self.names[0]) || stock && matches!(pod.namespace(), "kube-system" | "local-path-storage")
     }
 

@@ -49,7 +49,9 @@ pub async fn start(nodes: &Nodes, order: &Order<'_>, images: &KindImages) -> Res
         origins.insert(image.registry().into());
     }
     let inside = format!("http://{}:{REGISTRY_PORT}/v2", nodes.engine.address_of(&service.name).await?);
-    for (host, folder) in origins.iter().map(|origin| (origin.as_str(), folder_for(origin))).chain([(REGISTRY, folder_for(REGISTRY))]) {
+    for (host, folder) in
+        origins.iter().map(|origin| (origin.as_str(), folder_for(origin))).chain([(REGISTRY, folder_for(REGISTRY))])
+    {
         let hosts = format!("[host.\"{inside}/{folder}\"]\ncapabilities = [\"pull\", \"resolve\"]\noverride_path = true\n");
         let script = r#"mkdir -p "/etc/containerd/certs.d/$1" && cat >"/etc/containerd/certs.d/$1/hosts.toml""#;
         for node in &nodes.names {
@@ -83,7 +85,10 @@ impl Mirror {
     async fn push_manifest(&self, image: &Reference, tag: &str, manifest: &[u8], media_type: &str) -> Result<()> {
         let media_type = HeaderValue::from_str(media_type).attempt(format!("mirror {image}"))?;
         for place in self.places(image, tag) {
-            self.client.push_manifest_raw(&place, manifest.to_vec(), media_type.clone()).await.attempt(format!("mirror {image}"))?;
+            self.client
+                .push_manifest_raw(&place, manifest.to_vec(), media_type.clone())
+                .await
+                .attempt(format!("mirror {image}"))?;
         }
         Ok(())
     }
@@ -91,10 +96,14 @@ impl Mirror {
     async fn push_archive(&self, archive: &Path, image: &Reference) -> Result<()> {
         let path = archive.to_owned();
         let mut members = files::blocking(move || read_members(&path).at(&path)).await?;
-        let index: Value = serde_json::from_slice(&members.remove("manifest.json").unwrap_or_default()).attempt(format!("read {}", archive.display()))?;
+        let index: Value = serde_json::from_slice(&members.remove("manifest.json").unwrap_or_default())
+            .attempt(format!("read {}", archive.display()))?;
         let mut descriptors = Vec::new();
         for name in std::iter::once(index.text("/0/Config")).chain(index.texts("/0/Layers")) {
-            let bytes = members.get(name).cloned().ok_or_else(|| Error::action(format!("read {}", archive.display()), format!("it lacks {name}")))?;
+            let bytes = members
+                .get(name)
+                .cloned()
+                .ok_or_else(|| Error::action(format!("read {}", archive.display()), format!("it lacks {name}")))?;
             let media_type = match descriptors.len() {
                 0 => "application/vnd.oci.image.config.v1+json",
                 _ if bytes.starts_with(&[0x1f, 0x8b]) => "application/vnd.oci.image.layer.v1.tar+gzip",

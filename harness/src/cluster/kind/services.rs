@@ -21,7 +21,11 @@ pub struct Service {
 fn request(image: &str, cluster: &str, name: &str, ready: &str) -> ContainerRequest<GenericImage> {
     let (repository, tag) = image.rsplit_once(':').unwrap_or((image, "latest"));
     let image = GenericImage::new(repository, tag).with_wait_for(WaitFor::message_on_stderr(ready));
-    image.with_container_name(name).with_network(cluster).with_label(CLUSTER_LABEL, cluster).with_startup_timeout(crate::wait::PATIENCE)
+    image
+        .with_container_name(name)
+        .with_network(cluster)
+        .with_label(CLUSTER_LABEL, cluster)
+        .with_startup_timeout(crate::wait::PATIENCE)
 }
 
 impl Service {
@@ -29,18 +33,30 @@ impl Service {
     /// harness listens on no network and no host firewall is in the way.
     pub async fn git(toolbox: &str, cluster: &str, sockets: &Path) -> Result<Self> {
         let name = format!("{cluster}-git");
-        let relay = ["socat", "-d", "-d", "-t", "60", &format!("TCP-LISTEN:{RELAY_PORT},fork,reuseaddr,backlog=256"), &format!("UNIX-CONNECT:/sockets/{SOCKET}")];
-        let request = request(toolbox, cluster, &name, "listening on").with_cmd(relay).with_mount(Mount::bind_mount(sockets.display().to_string(), "/sockets"));
+        let relay = [
+            "socat",
+            "-d",
+            "-d",
+            "-t",
+            "60",
+            &format!("TCP-LISTEN:{RELAY_PORT},fork,reuseaddr,backlog=256"),
+            &format!("UNIX-CONNECT:/sockets/{SOCKET}"),
+        ];
+        let request = request(toolbox, cluster, &name, "listening on")
+            .with_cmd(relay)
+            .with_mount(Mount::bind_mount(sockets.display().to_string(), "/sockets"));
         Ok(Self { container: request.start().await.attempt("start the Git container")?, name })
     }
 
     /// Returns the loopback port for pushing, too.
     pub async fn registry(image: &str, cluster: &str) -> Result<(Self, u16)> {
         let name = format!("{cluster}-registry");
-        let request = request(image, cluster, &name, "listening on").with_mapped_port(0, REGISTRY_PORT.tcp()).with_host_config_modifier(|host| {
-            let loopback = PortBinding { host_ip: Some("127.0.0.1".into()), host_port: None };
-            host.port_bindings = Some([(format!("{REGISTRY_PORT}/tcp"), Some(vec![loopback]))].into());
-        });
+        let request = request(image, cluster, &name, "listening on")
+            .with_mapped_port(0, REGISTRY_PORT.tcp())
+            .with_host_config_modifier(|host| {
+                let loopback = PortBinding { host_ip: Some("127.0.0.1".into()), host_port: None };
+                host.port_bindings = Some([(format!("{REGISTRY_PORT}/tcp"), Some(vec![loopback]))].into());
+            });
         let container = request.start().await.attempt("start the registry container")?;
         let port = container.get_host_port_ipv4(REGISTRY_PORT).await.attempt("find the registry's port")?;
         Ok((Self { name, container }, port))

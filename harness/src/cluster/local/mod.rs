@@ -19,7 +19,8 @@ use crate::sources::Listener;
 use crate::{digest, files, wait};
 use supervisor::Supervisor;
 
-pub const PROGRAMS: [&str; 8] = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "redis-server", "argocd", "helm", "kustomize"];
+pub const PROGRAMS: [&str; 8] =
+    ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "redis-server", "argocd", "helm", "kustomize"];
 
 pub const DASHBOARD: &str = "dashboard.sh";
 
@@ -39,7 +40,8 @@ async fn free_address(host: &str) -> Result<std::net::SocketAddr> {
 
 impl Local {
     pub async fn start(order: &Order<'_>) -> Result<(Self, Api, AbortOnDropHandle<()>)> {
-        let fetches = PROGRAMS.map(async |name| Ok::<_, Error>((name, order.toolchain.program(name, order.scenario.versions).await?)));
+        let fetches =
+            PROGRAMS.map(async |name| Ok::<_, Error>((name, order.toolchain.program(name, order.scenario.versions).await?)));
         let programs = futures::future::try_join_all(fetches).await?.into_iter().collect();
         let folder = RunFolder::new()?;
         let host = digest::random::<3>().iter().fold("127".to_owned(), |host, byte| format!("{host}.{}", byte % 250 + 2));
@@ -55,7 +57,8 @@ impl Local {
         files::write(wiring.authority_file.as_ref(), order.sources.authority_pem())?;
         std::fs::create_dir(&wiring.scratch).at(&wiring.scratch)?;
         let proxy = order.sources.serve(Listener::Tcp(listener));
-        let mut local = Self { supervisor: Supervisor::start(folder.path())?, folder, programs, wiring, node: node::Node::new(order) };
+        let mut local =
+            Self { supervisor: Supervisor::start(folder.path())?, folder, programs, wiring, node: node::Node::new(order) };
 
         // Whatever needs no API server starts beside it.
         local.start_api_server(order, free_address(&host).await?)?;
@@ -92,10 +95,15 @@ impl Local {
     }
 
     fn start_argocd(&mut self, order: &Order<'_>, component: Component) -> Result<()> {
-        let tools = ["helm", "kustomize", "argocd"].into_iter().filter_map(|name| self.programs[name].parent().map(PathBuf::from));
-        let path = std::env::join_paths(tools.chain(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()))).attempt("build a PATH")?;
+        let tools =
+            ["helm", "kustomize", "argocd"].into_iter().filter_map(|name| self.programs[name].parent().map(PathBuf::from));
+        let path = std::env::join_paths(tools.chain(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())))
+            .attempt("build a PATH")?;
         let mut command = self.supervisor.command(&self.programs["argocd"]);
-        command.args(order.argocd.arguments(component, &self.wiring)).envs(order.argocd.environment(component, &self.wiring)).env("PATH", path);
+        command
+            .args(order.argocd.arguments(component, &self.wiring))
+            .envs(order.argocd.environment(component, &self.wiring))
+            .env("PATH", path);
         // Without KUBECONFIG the controller would apply to whatever ~/.kube/config names.
         command.env("ARGOCD_FAKE_IN_CLUSTER", "true").env("KUBECONFIG", self.folder.join(component.name()));
         self.supervisor.spawn(component.name(), command.envs(control_plane::GO_TUNING))
@@ -108,18 +116,24 @@ impl Local {
     pub fn audit_log(&mut self) -> Result<AuditLog> {
         let mut tail = self.supervisor.command("tail".as_ref());
         tail.args(["-F", "-s", "0.1", "-n", "+1", control_plane::AUDIT_LOG]).stdout(Stdio::piped()).stderr(Stdio::null());
-        let output = self.supervisor.spawn_as_is("tail", &mut tail)?.ok_or_else(|| Error::action("follow the audit log", "tail has no output"))?;
+        let output = self
+            .supervisor
+            .spawn_as_is("tail", &mut tail)?
+            .ok_or_else(|| Error::action("follow the audit log", "tail has no output"))?;
         Ok(Box::new(tokio::io::BufReader::new(tokio::process::ChildStdout::from_std(output).attempt("follow the audit log")?)))
     }
 
     pub async fn manifest_cache(&self) -> Result<ManifestCache> {
-        let stream = wait::until("Redis", || async { UnixStream::connect(&self.wiring.redis).await.at(&self.wiring.redis) }).await?;
+        let stream =
+            wait::until("Redis", || async { UnixStream::connect(&self.wiring.redis).await.at(&self.wiring.redis) }).await?;
         ManifestCache::connect(stream, &self.wiring.redis_password).await
     }
 
     pub async fn tend(&mut self, order: &Order<'_>, api: &Api, store: &Store) -> Result<()> {
         self.supervisor.check()?;
-        if store.of_kind(ARGO, "ApplicationSet").next().is_some() && !self.supervisor.is_running(Component::ApplicationSets.name()) {
+        if store.of_kind(ARGO, "ApplicationSet").next().is_some()
+            && !self.supervisor.is_running(Component::ApplicationSets.name())
+        {
             self.start_argocd(order, Component::ApplicationSets)?;
         }
         self.node.tend(api, store).await
@@ -132,10 +146,22 @@ impl Local {
     pub fn keep(mut self) -> Result<()> {
         let Wiring { redis, redis_password, repo_server, .. } = &self.wiring;
         let server = crate::command::shell_words([
-            "env", "ARGOCD_BINARY_NAME=argocd-server", "ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false",
-            &format!("KUBECONFIG={}", self.folder.kubeconfig().display()), &format!("REDIS_PASSWORD={redis_password}"),
-            &self.programs["argocd"].to_string_lossy(), "--insecure", "--disable-auth", "--address=127.0.0.1", "--port=8080",
-            "--metrics-address=127.0.0.1", "--metrics-port=0", "--repo-server-plaintext", &format!("--repo-server={repo_server}"), &format!("--redis={redis}"),
+            "env",
+            "ARGOCD_BINARY_NAME=argocd-server",
+            "ARGOCD_FAKE_IN_CLUSTER=true",
+            "ARGOCD_GPG_ENABLED=false",
+            &format!("KUBECONFIG={}", self.folder.kubeconfig().display()),
+            &format!("REDIS_PASSWORD={redis_password}"),
+            &self.programs["argocd"].to_string_lossy(),
+            "--insecure",
+            "--disable-auth",
+            "--address=127.0.0.1",
+            "--port=8080",
+            "--metrics-address=127.0.0.1",
+            "--metrics-port=0",
+            "--repo-server-plaintext",
+            &format!("--repo-server={repo_server}"),
+            &format!("--redis={redis}"),
         ]);
         files::write(&self.folder.join(DASHBOARD), format!("echo 'open http://127.0.0.1:8080'\nexec {server}\n"))?;
         self.supervisor.keep()?;
@@ -144,8 +170,9 @@ impl Local {
 
     pub async fn stop(self) -> Result<()> {
         files::blocking(move || {
- drop(self);
- Ok(())
-}).await
+            drop(self);
+            Ok(())
+        })
+        .await
     }
 }

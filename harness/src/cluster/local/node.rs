@@ -89,7 +89,8 @@ impl Node {
         let declared = self.declared.iter().find(|declared| lineage.iter().any(|key| key.matches(&declared.workload)));
         let started = self.started.entry(pod.uid().into()).or_insert_with(|| Started { at: Instant::now(), failed: None });
         let ends = pod.text("/spec/restartPolicy") != "Always";
-        let takes = declared.and_then(|declared| declared.takes).map_or(if ends { RUN_TIME } else { Duration::ZERO }, |span| span.0);
+        let takes =
+            declared.and_then(|declared| declared.takes).map_or(if ends { RUN_TIME } else { Duration::ZERO }, |span| span.0);
         if started.at.elapsed() < takes.max(probe_delay(pod)) {
             return Ok(State::Running { ready: false });
         }
@@ -114,8 +115,12 @@ impl Node {
             return Some((State::Waiting { reason: "ContainerCreating", message: String::new() }, "FailedMount", message));
         }
         let image_fault = workload::images(pod).find_map(|image| match &self.images {
-            _ if workload::canonical_image(image).is_none() => Some(waiting("InvalidImageName", format!("couldn't parse image name \"{image}\""))),
-            Some(mirror) if !workload::is_mirrored(image, mirror) => Some(waiting("ImagePullBackOff", format!("Failed to pull image \"{image}\""))),
+            _ if workload::canonical_image(image).is_none() => {
+                Some(waiting("InvalidImageName", format!("couldn't parse image name \"{image}\"")))
+            }
+            Some(mirror) if !workload::is_mirrored(image, mirror) => {
+                Some(waiting("ImagePullBackOff", format!("Failed to pull image \"{image}\"")))
+            }
             _ => None,
         });
         image_fault.or_else(|| unmet.first().map(|unmet| waiting("CreateContainerConfigError", complaint(&unmet.need))))
@@ -169,7 +174,9 @@ async fn perform(api: &Api, pod: &Object, declared: &Simulation) -> Result<bool>
 fn shows(pod: &Object, state: &State) -> bool {
     let shown = pod.at("/status/containerStatuses/0/state");
     match state {
-        State::Waiting { reason, message } => shown.text("/waiting/reason") == *reason && shown.text("/waiting/message") == message,
+        State::Waiting { reason, message } => {
+            shown.text("/waiting/reason") == *reason && shown.text("/waiting/message") == message
+        }
         State::Running { ready } => shown.has("/running") && pod.holds("Ready") == *ready,
         State::Ended { .. } => false,
     }
@@ -179,20 +186,20 @@ fn status(pod: &Object, state: &State, address: &str) -> Value {
     let now = jiff::Timestamp::now().strftime("%FT%TZ").to_string();
     let ended = |failed: bool| json!({"terminated": {"exitCode": u8::from(failed), "reason": if failed { "Error" } else { "Completed" }, "finishedAt": now}});
     let (phase, shown) = match state {
-        State::Waiting { reason, message } => {
-            (if *reason == "CrashLoopBackOff" { "Running" } else { "Pending" }, json!({"waiting": {"reason": reason, "message": message}}))
-        }
+        State::Waiting { reason, message } => (
+            if *reason == "CrashLoopBackOff" { "Running" } else { "Pending" },
+            json!({"waiting": {"reason": reason, "message": message}}),
+        ),
         State::Running { .. } => ("Running", json!({"running": {"startedAt": now}})),
         State::Ended { failed } => (if *failed { "Failed" } else { "Succeeded" }, ended(*failed)),
     };
     let (ready, initialised) = (*state == State::Running { ready: true }, phase != "Pending");
     let statuses = |pointer: &str, state: &Value, ready: bool| -> Vec<Value> {
-        let status = |container: &Value| {
-            json!({"name": container["name"], "image": container["image"], "imageID": "", "restartCount": 0, "ready": ready, "state": state})
-        };
+        let status = |container: &Value| json!({"name": container["name"], "image": container["image"], "imageID": "", "restartCount": 0, "ready": ready, "state": state});
         pod.list(pointer).iter().map(status).collect()
     };
-    let condition = |kind, holds| json!({"type": kind, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now});
+    let condition =
+        |kind, holds| json!({"type": kind, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now});
     json!({"status": {
         "phase": phase, "podIP": address, "podIPs": [{"ip": address}], "startTime": pod.at("/metadata/creationTimestamp"),
         "conditions": [condition("PodScheduled", true), condition("Initialized", initialised), condition("ContainersReady", ready), condition("Ready", ready)],

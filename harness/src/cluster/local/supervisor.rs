@@ -36,7 +36,10 @@ impl Supervisor {
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).env("HOME", &self.folder);
-        command.current_dir(&self.folder).stdin(Stdio::null()).process_group(self.shell.as_ref().map_or(0, |shell| shell.id() as i32));
+        command
+            .current_dir(&self.folder)
+            .stdin(Stdio::null())
+            .process_group(self.shell.as_ref().map_or(0, |shell| shell.id() as i32));
         command
     }
 
@@ -79,7 +82,9 @@ impl Supervisor {
 
     pub fn keep(&mut self) -> Result<()> {
         let pipe = self.folder.join(STOP_PIPE);
-        rustix::fs::mkfifoat(rustix::fs::CWD, &pipe, rustix::fs::Mode::RUSR | rustix::fs::Mode::WUSR).map_err(Into::into).at(&pipe)?;
+        rustix::fs::mkfifoat(rustix::fs::CWD, &pipe, rustix::fs::Mode::RUSR | rustix::fs::Mode::WUSR)
+            .map_err(Into::into)
+            .at(&pipe)?;
         self.shell.take().and_then(|shell| shell.stdin).map_or(Ok(()), |mut input| input.write_all(b"keep\n")).at(&pipe)
     }
 }

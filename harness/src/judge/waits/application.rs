@@ -14,11 +14,17 @@ impl Analysis<'_> {
     pub(super) fn application(&mut self, key: &Key) -> Vertex {
         let world = self.world;
         let moving = |what: &str| Vertex::new(State::Moving, format!("{key} {what}"));
-        let undecided = |why: String| Vertex::new(State::Undecided, format!("{key} {why}; or stand in for it with --stub-child {}", key.name));
-        let Some(app) = world.objects.get(key).map(App).filter(|app| !convergence::is_settled(world, *app)) else { return moving("is settling") };
+        let undecided = |why: String| {
+            Vertex::new(State::Undecided, format!("{key} {why}; or stand in for it with --stub-child {}", key.name))
+        };
+        let Some(app) = world.objects.get(key).map(App).filter(|app| !convergence::is_settled(world, *app)) else {
+            return moving("is settling");
+        };
         if key.namespace != world.header.argocd_namespace {
             let (theirs, ours) = (&key.namespace, &world.header.argocd_namespace);
-            return undecided(format!("is not in {ours}, the only namespace that Argo CD watches here. Run with --argocd-instance {theirs}"));
+            return undecided(format!(
+                "is not in {ours}, the only namespace that Argo CD watches here. Run with --argocd-instance {theirs}"
+            ));
         }
         if app.0.annotation("argocd.argoproj.io/skip-reconcile") == Some("true") {
             return undecided("is annotated skip-reconcile, so no controller watches it. Remove that".into());
@@ -30,10 +36,15 @@ impl Analysis<'_> {
             return self.refused(app, error.text("/type"), error.text("/message"));
         }
         if !app.is_compared() || !convergence::is_on_target(world, app) {
-            return moving(if world.now - world.changed > FIRST_LOOK { "has not been compared with its source" } else { "is being compared" });
+            return moving(if world.now - world.changed > FIRST_LOOK {
+                "has not been compared with its source"
+            } else {
+                "is being compared"
+            });
         }
         if convergence::is_empty_root(world, app) {
-            return render_error::empty_root(world, key).map_or_else(|why| Vertex::new(State::Undecided, why), |found| Vertex::failed(vec![found]));
+            return render_error::empty_root(world, key)
+                .map_or_else(|why| Vertex::new(State::Undecided, why), |found| Vertex::failed(vec![found]));
         }
         if shared_resource::claims(world).values().any(|apps| apps.contains(key)) || self.drift.has_fight_in(world, key) {
             return Vertex::failed(Vec::new());
@@ -44,7 +55,9 @@ impl Analysis<'_> {
             _ if app.has_operation() => moving("is starting or ending a sync"),
             "Failed" | "Error" if app.operation_is_current() || app.sync() == "Synced" => self.given_up(app),
             _ if app.sync() == "Synced" => self.unhealthy_resources(app),
-            _ if !app.is_automated() && key != &world.root => undecided("needs a manual sync. Give it `syncPolicy.automated`".into()),
+            _ if !app.is_automated() && key != &world.root => {
+                undecided("needs a manual sync. Give it `syncPolicy.automated`".into())
+            }
             _ if app.phase() != "Succeeded" || !app.operation_is_current() => self.unsynced(app),
             _ if app.heals_itself() => self.unsynced(app),
             // Its sync succeeded and no other will come: the drift rule says what differs.
@@ -56,11 +69,19 @@ impl Analysis<'_> {
     fn unsynced(&self, app: App) -> Vertex {
         let differing = || app.resources().iter().filter(|resource| resource["status"] == "OutOfSync");
         let needs_pruning = differing().next().is_some() && differing().all(|resource| resource.is_true("/requiresPruning"));
-        let is_protected = |resource| self.world.objects.get(&Key::referred_by(resource)).is_some_and(|live| crate::argocd::has_sync_option(live, "Prune=false"));
+        let is_protected = |resource| {
+            self.world
+                .objects
+                .get(&Key::referred_by(resource))
+                .is_some_and(|live| crate::argocd::has_sync_option(live, "Prune=false"))
+        };
         let key = app.0.key();
         if needs_pruning && (!app.0.is_true("/spec/syncPolicy/automated/prune") || differing().all(is_protected)) {
             let extra = some_of(differing().map(Key::referred_by));
-            return Vertex::new(State::Undecided, format!("{key} stays OutOfSync until someone prunes {extra}. Turn on `automated.prune`"));
+            return Vertex::new(
+                State::Undecided,
+                format!("{key} stays OutOfSync until someone prunes {extra}. Turn on `automated.prune`"),
+            );
         }
         Vertex::new(State::Moving, format!("{key} is OutOfSync"))
     }
@@ -72,8 +93,12 @@ impl Analysis<'_> {
             Refusal::Fault(findings) => Vertex::failed(findings),
             Refusal::Undecided(why) => Vertex::new(State::Undecided, why),
             Refusal::Machine(why) => Vertex::new(State::Broken, why),
-            Refusal::Passing(finding) => Vertex::new(State::Ailing(finding.into()), format!("{} cannot be compared yet", app.0.key())),
-            Refusal::Needs(key) => Vertex::all(vec![Node::Missing(Need::whole(key.clone()))], format!("{} needs {key}", app.0.key())),
+            Refusal::Passing(finding) => {
+                Vertex::new(State::Ailing(finding.into()), format!("{} cannot be compared yet", app.0.key()))
+            }
+            Refusal::Needs(key) => {
+                Vertex::all(vec![Node::Missing(Need::whole(key.clone()))], format!("{} needs {key}", app.0.key()))
+            }
         }
     }
 
@@ -81,7 +106,12 @@ impl Analysis<'_> {
         let failed: Vec<_> = app.tasks().filter(|task| task.has_failed()).collect();
         match failed.iter().find_map(|task| webhook::simulated(self.world, *task)) {
             Some(why) => Vertex::new(State::Undecided, why),
-            None => Vertex::failed(sync_failed::findings(self.world, app, &failed, "Argo CD has given up, and will not try this revision again")),
+            None => Vertex::failed(sync_failed::findings(
+                self.world,
+                app,
+                &failed,
+                "Argo CD has given up, and will not try this revision again",
+            )),
         }
     }
 
@@ -90,9 +120,8 @@ impl Analysis<'_> {
         let world = self.world;
         let failed: Vec<_> = app.tasks().filter(|task| task.has_failed()).collect();
         let intrinsic: Vec<_> = failed.iter().copied().filter(|task| sync_failed::cause(world, *task).is_permanent()).collect();
-        let mut is_still_denied = |task: &Task| {
-            forbidden::quoted(&task.key(), task.message()).is_some_and(|request| !self.may(request.question()))
-        };
+        let mut is_still_denied =
+            |task: &Task| forbidden::quoted(&task.key(), task.message()).is_some_and(|request| !self.may(request.question()));
         if intrinsic.is_empty() && failed.iter().all(&mut is_still_denied) { failed } else { intrinsic }
     }
 
@@ -120,7 +149,10 @@ impl Analysis<'_> {
         // While one failure may yet be cured, the retry may bring what the others lack.
         if !failed.is_empty() && waits.len() == failed.len() {
             let objects = some_of(failed.iter().map(|task| task.key()));
-            return Vertex::all(waits, format!("{key} cannot get past {}, where {objects} fails on every retry", place(self, app, &failed)));
+            return Vertex::all(
+                waits,
+                format!("{key} cannot get past {}, where {objects} fails on every retry", place(self, app, &failed)),
+            );
         }
         Vertex::new(State::Moving, format!("{key} will retry its sync"))
     }
@@ -138,7 +170,10 @@ impl Analysis<'_> {
         let has_failure = app.tasks().any(Task::was_rejected);
         let release = timers::release(world, app).filter(|timer| timer.second * 1000 < world.step.bound as i64);
         if running.is_empty() || has_failure && app.has_retries_left() && release.is_some() {
-            return Vertex::new(State::Moving, format!("{key} is syncing{}{awaited}", if running.is_empty() { "" } else { ": " }));
+            return Vertex::new(
+                State::Moving,
+                format!("{key} is syncing{}{awaited}", if running.is_empty() { "" } else { ": " }),
+            );
         }
         let says = format!("{} of {key} waits for {awaited}", place(self, app, &running));
         Vertex::all(running.iter().map(|task| Node::Ready(task.key())).collect(), says)
@@ -146,9 +181,15 @@ impl Analysis<'_> {
 
     fn unhealthy_resources(&mut self, app: App) -> Vertex {
         let key = app.0.key();
-        let is_unhealthy = |resource: &&serde_json::Value| !resource.is_true("/hook") && !matches!(resource.text("/health/status"), "" | "Healthy");
+        let is_unhealthy = |resource: &&serde_json::Value| {
+            !resource.is_true("/hook") && !matches!(resource.text("/health/status"), "" | "Healthy")
+        };
         let unhealthy: Vec<_> = app.resources().iter().filter(is_unhealthy).map(Key::referred_by).collect();
-        let says = format!("{key} is {} until {} is healthy", app.health(), if unhealthy.is_empty() { "all of it".into() } else { some_of(&unhealthy) });
+        let says = format!(
+            "{key} is {} until {} is healthy",
+            app.health(),
+            if unhealthy.is_empty() { "all of it".into() } else { some_of(&unhealthy) }
+        );
         Vertex::all(unhealthy.into_iter().map(Node::Ready).collect(), says)
     }
 }
@@ -165,7 +206,9 @@ fn place(analysis: &Analysis, app: App, tasks: &[Task]) -> String {
     let manifest = |task: &Task| {
         let key = task.key();
         // A generated name starts with the manifest's.
-        render?.get(&key).or_else(|| render?.iter().find(|(known, _)| known.kind == key.kind && key.name.starts_with(&known.name)).map(|(_, found)| found))
+        render?.get(&key).or_else(|| {
+            render?.iter().find(|(known, _)| known.kind == key.kind && key.name.starts_with(&known.name)).map(|(_, found)| found)
+        })
     };
     tasks.iter().find_map(|task| position(manifest(task)?)).map_or("the sync".into(), |position| position.to_string())
 }

@@ -60,11 +60,15 @@ impl Analysis<'_> {
         if world.objects.get(key).is_some_and(|live| need.is_met_by(live)) {
             return Vertex::new(State::Moving, format!("{need} has just appeared"));
         }
-        let makes_it = |(_, manifest): &(&Key, &Object)| manifest.key() == *key && need.is_met_by(manifest) && position(manifest).is_some();
+        let makes_it =
+            |(_, manifest): &(&Key, &Object)| manifest.key() == *key && need.is_met_by(manifest) && position(manifest).is_some();
         let renderers: Vec<_> = world.manifests().filter(makes_it).collect();
         let mut waits: Vec<_> = renderers.iter().map(|(app, _)| Node::App((*app).clone())).collect();
         if key.kind == "Namespace" {
-            let creates_it = |app: &App| app.destination_namespace() == key.name && app.0.texts("/spec/syncPolicy/syncOptions").any(|o| o == "CreateNamespace=true");
+            let creates_it = |app: &App| {
+                app.destination_namespace() == key.name
+                    && app.0.texts("/spec/syncPolicy/syncOptions").any(|o| o == "CreateNamespace=true")
+            };
             waits.extend(world.apps().filter(creates_it).map(|app| Node::App(app.0.key())));
         }
         let verbs: &[&str] = if world.objects.get(key).is_some() { &["update", "patch", "create"] } else { &["create", "patch"] };
@@ -72,11 +76,18 @@ impl Analysis<'_> {
         waits.extend(self.producers(&Node::Missing(need.clone()), &action));
         if let Some(request) = self.request_for(key).filter(|_| waits.is_empty()) {
             let way_out = "Install what makes it, or supply it, with --prerequisite";
-            return Vertex::new(State::Undecided, format!("{need} is missing. {request} asks for it, and nothing here answers that. {way_out}"));
+            return Vertex::new(
+                State::Undecided,
+                format!("{need} is missing. {request} asks for it, and nothing here answers that. {way_out}"),
+            );
         }
         let fate = match renderers.first() {
-            Some((app, _)) if failed_to_apply(world, app, key) => "was refused, and only a retry of the sync would create it".into(),
-            Some((_, manifest)) => position(manifest).map(|position| format!("is not created until {position}")).unwrap_or_default(),
+            Some((app, _)) if failed_to_apply(world, app, key) => {
+                "was refused, and only a retry of the sync would create it".into()
+            }
+            Some((_, manifest)) => {
+                position(manifest).map(|position| format!("is not created until {position}")).unwrap_or_default()
+            }
             None if waits.is_empty() => "does not exist, and nothing creates it".into(),
             None => "does not exist".to_owned(),
         };
@@ -87,14 +98,20 @@ impl Analysis<'_> {
 
     pub(super) fn missing_kind(&mut self, kind: &Key) -> Vertex {
         let world = self.world;
-        let defines = |crd: &Object| crd.kind() == CRD && crd.text("/spec/group") == kind.group && crd.text("/spec/names/kind") == kind.kind;
+        let defines = |crd: &Object| {
+            crd.kind() == CRD && crd.text("/spec/group") == kind.group && crd.text("/spec/names/kind") == kind.kind
+        };
         if world.objects.of_kind(EXTENSIONS, CRD).any(defines) {
             return Vertex::new(State::Moving, format!("the definition of {} has just appeared", kind.kind));
         }
-        let mut waits: Vec<_> = world.manifests().filter(|(_, manifest)| defines(manifest)).map(|(app, _)| Node::App(app.clone())).collect();
-        waits.extend(self.producers(&Node::Kind(kind.clone()), &Action::new(&["create"], EXTENSIONS, "customresourcedefinitions", "", "")));
+        let mut waits: Vec<_> =
+            world.manifests().filter(|(_, manifest)| defines(manifest)).map(|(app, _)| Node::App(app.clone())).collect();
+        waits.extend(
+            self.producers(&Node::Kind(kind.clone()), &Action::new(&["create"], EXTENSIONS, "customresourcedefinitions", "", "")),
+        );
         // OLM would install an operator for a Subscription, and with it definitions.
-        let subscribes = world.header.openshift_stubs && world.objects.of_kind("operators.coreos.com", "Subscription").next().is_some();
+        let subscribes =
+            world.header.openshift_stubs && world.objects.of_kind("operators.coreos.com", "Subscription").next().is_some();
         if subscribes && waits.is_empty() {
             let why = "a Subscription may bring it, but OLM is a stub here. Supply the CRD with --prerequisite";
             return Vertex::new(State::Undecided, format!("the kind {}.{} is not defined; {why}", kind.kind, kind.group));
@@ -107,10 +124,16 @@ impl Analysis<'_> {
     fn request_for(&self, key: &Key) -> Option<Key> {
         let asks = |(found, object): &(&Key, &Object)| {
             let is_foreign = !found.is_built_in() && found.group != crate::object::ARGO;
-            let is_annotated = object.entries("/metadata/annotations").any(|(name, value)| name.contains("secret") && *value == *key.name);
+            let is_annotated =
+                object.entries("/metadata/annotations").any(|(name, value)| name.contains("secret") && *value == *key.name);
             let is_serving = found.kind == "Service" && is_annotated;
-            let is_injected = *found == key && object.entries("/metadata/annotations").chain(object.entries("/metadata/labels")).any(|(name, _)| name.contains("inject"));
-            found.namespace == key.namespace && (is_serving || is_injected || is_foreign && (found.name == key.name || mentions(&object["spec"], &key.name)))
+            let is_injected = *found == key
+                && object
+                    .entries("/metadata/annotations")
+                    .chain(object.entries("/metadata/labels"))
+                    .any(|(name, _)| name.contains("inject"));
+            found.namespace == key.namespace
+                && (is_serving || is_injected || is_foreign && (found.name == key.name || mentions(&object["spec"], &key.name)))
         };
         self.world.objects.iter().find(asks).map(|(found, _)| found.clone())
     }
@@ -129,33 +152,61 @@ impl Analysis<'_> {
         let world = self.world;
         let mut found = BTreeSet::new();
         let is_granted = |workload: &Object| action.by(workload).iter().any(|question| rbac::grant(world, question).is_some());
-        let runs_or_will = |object: &&Object| !workload::is_finished(object) && !object.holds("Complete") && !object.holds("Failed");
-        let live = world.objects.iter().map(|(_, object)| object).filter(|object| workload::pod_template(object).is_some()).filter(runs_or_will);
+        let runs_or_will =
+            |object: &&Object| !workload::is_finished(object) && !object.holds("Complete") && !object.holds("Failed");
+        let live = world
+            .objects
+            .iter()
+            .map(|(_, object)| object)
+            .filter(|object| workload::pod_template(object).is_some())
+            .filter(runs_or_will);
         for object in live.filter(|object| !world.is_infrastructure(object) && object.number("/spec/replicas") != Some(0)) {
             // The server knows the rights of now. The manifests know those that a later wave will grant.
             if action.by(object).into_iter().filter(|question| self.may(question.clone())).count() > 0 || is_granted(object) {
                 found.insert(world.objects.workload_of(object));
             }
         }
-        let has_run = |key: &Key| world.started_pods.values().any(|(_, workload)| workload == key || key.name.ends_with('-') && workload.name.starts_with(&key.name));
-        let unstarted = world.manifests().map(|(_, object)| object).filter(|object| workload::pod_template(object).is_some() && position(object).is_some());
-        found.extend(unstarted.filter(|object| world.objects.get(&object.key()).is_none() && !has_run(&object.key()) && is_granted(object)).map(Object::key));
+        let has_run = |key: &Key| {
+            world
+                .started_pods
+                .values()
+                .any(|(_, workload)| workload == key || key.name.ends_with('-') && workload.name.starts_with(&key.name))
+        };
+        let unstarted = world
+            .manifests()
+            .map(|(_, object)| object)
+            .filter(|object| workload::pod_template(object).is_some() && position(object).is_some());
+        found.extend(
+            unstarted
+                .filter(|object| world.objects.get(&object.key()).is_none() && !has_run(&object.key()) && is_granted(object))
+                .map(Object::key),
+        );
         if world.header.simulated {
             let simulated = world.started_pods.values().filter(|(pod, _)| !world.is_infrastructure(pod) && is_granted(pod));
             found.extend(simulated.map(|(_, workload)| workload.clone()));
             // A declaration is the whole of what a workload does, and this one has done it.
-            found.retain(|key| !(is_declared(world, key) && has_run(key) && world.pods_of(key).all(|pod| workload::is_finished(pod) || pod.holds("Ready"))));
+            found.retain(|key| {
+                !(is_declared(world, key)
+                    && has_run(key)
+                    && world.pods_of(key).all(|pod| workload::is_finished(pod) || pod.holds("Ready")))
+            });
         }
         found.into_iter().map(|workload| Node::Producer(workload, wanted.clone().into())).collect()
     }
 
     pub(super) fn producer(&mut self, key: &Key, wanted: &Node) -> Vertex {
         let world = self.world;
-        let may = format!("{} has the right to {}", named(world, key), if matches!(wanted, Node::Ready(_)) { "look after it" } else { "create it" });
+        let may = format!(
+            "{} has the right to {}",
+            named(world, key),
+            if matches!(wanted, Node::Ready(_)) { "look after it" } else { "create it" }
+        );
         let is_up = |pod: &Object| pod.text("/status/phase") == "Running";
-        let has_started = world.started_pods.values().any(|(pod, workload)| workload == key && (world.header.simulated || is_up(pod)));
+        let has_started =
+            world.started_pods.values().any(|(pod, workload)| workload == key && (world.header.simulated || is_up(pod)));
         if !has_started && key.kind != "CronJob" {
-            let start = if world.objects.get(key).is_some() { Node::Ready(key.clone()) } else { Node::Missing(Need::whole(key.clone())) };
+            let start =
+                if world.objects.get(key).is_some() { Node::Ready(key.clone()) } else { Node::Missing(Need::whole(key.clone())) };
             return Vertex::all(vec![start], format!("{may}, and is its likely producer, but has not started"));
         }
         if !world.header.simulated || is_declared(world, key) {
@@ -163,7 +214,8 @@ impl Analysis<'_> {
         }
         let declaration = match wanted {
             Node::Missing(Need { object, entry }) if matches!(object.kind.as_str(), "Secret" | "ConfigMap") => {
-                let entries: serde_json::Map<_, _> = needed_entries(world, object).into_iter().chain(entry.clone()).map(|name| (name, "x".into())).collect();
+                let entries: serde_json::Map<_, _> =
+                    needed_entries(world, object).into_iter().chain(entry.clone()).map(|name| (name, "x".into())).collect();
                 let metadata = json!({"name": object.name, "namespace": object.namespace});
                 let created = json!({"apiVersion": "v1", "kind": object.kind, "metadata": metadata, if object.kind == "Secret" { "stringData" } else { "data" }: entries});
                 let declared = json!({"workload": key.id(), "creates": [created]}).to_string();
@@ -171,7 +223,10 @@ impl Analysis<'_> {
             }
             _ => String::new(),
         };
-        Vertex::new(State::Undecided, format!("{} depends on {key}, whose containers do not run here. Use --provider kind{declaration}", describe(wanted)))
+        Vertex::new(
+            State::Undecided,
+            format!("{} depends on {key}, whose containers do not run here. Use --provider kind{declaration}", describe(wanted)),
+        )
     }
 }
 

@@ -123,7 +123,8 @@ impl<'a> Analysis<'a> {
         if let Some(moving) = self.first(|state| matches!(state, State::Moving)) {
             return Progress::Waiting(moving.says.clone());
         }
-        let is_lost = self.first(|state| matches!(state, State::Failed(_) | State::Broken)).is_some() || !self.graph().dead().is_empty();
+        let is_lost =
+            self.first(|state| matches!(state, State::Failed(_) | State::Broken)).is_some() || !self.graph().dead().is_empty();
         match self.first(|state| matches!(state, State::Ailing(_))) {
             Some(ailing) if !is_lost => Progress::Waiting(ailing.says.clone()),
             None if self.vertices.is_empty() => Progress::Waiting("the root Application is being created".into()),

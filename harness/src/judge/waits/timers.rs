@@ -21,7 +21,10 @@ pub fn release(world: &World, app: App) -> Option<Timer> {
 fn degrades(world: &World, key: &Key, depth: usize) -> Option<Timer> {
     let object = world.objects.get(key)?;
     let timer = |field: &str, from: Option<jiff::Timestamp>| {
-        Some(Timer { second: world.seconds_into_step(from?) + object["spec"][field].as_i64()?, name: format!("{field} of {key}") })
+        Some(Timer {
+            second: world.seconds_into_step(from?) + object["spec"][field].as_i64()?,
+            name: format!("{field} of {key}"),
+        })
     };
     match key.kind.as_str() {
         "Deployment" => timer("progressDeadlineSeconds", object.condition("Progressing")?.time("/lastUpdateTime")),
