@@ -21,6 +21,11 @@ scenarios:
   - subject: ../charts/two-owners
     values: &served [../charts/two-owners/ci/served-values.yaml]
     expect: {findings: [shared-resource], mentions: [ConfigMap/two-owners/common]}
+  - name: two-owners-allowed
+    subject: ../charts/two-owners
+    values: *served
+    allow: [{code: shared-resource, object: ConfigMap/common, reason: accepted}]
+    expect: {converges: true, mentions: [shared-resource (accepted)]}
   - {name: two-owners-fixed, subject: ../charts/two-owners, values: *served, set: [fixed=true]}
 
   - subject: ../charts/new-selector

@@ -271,10 +271,28 @@ pub fn run(mut plan: Plan, choice: &Choice, settings: &Settings, is_check: bool)
     } else {
         String::new()
     };
-    execution.live.print(&(coverage + &terminal::summary(report)));
+    execution.live.print(&(coverage + &terminal::summary(&as_typed(report, &scenarios))));
     settings.out.iter().try_for_each(|out| report.write(out))?;
     settings.start_baseline(report).and(github::publish(report)).and(cleaned)?;
     Ok(if execution.runner.met_bad_input.load(Ordering::Relaxed) && report.exit_code() != 1 { 2 } else { report.exit_code() })
+}
+
+/// Stored commands hide their `--set` values. The user's own terminal gets one that can be pasted.
+fn as_typed(report: &Report, scenarios: &[Scenario]) -> Report {
+    let mut shown = report.clone();
+    for (outcome, scenario) in shown
+        .scenarios
+        .iter_mut()
+        .filter_map(|outcome| scenarios.iter().find(|known| known.name == outcome.name).map(|known| (outcome, known)))
+    {
+        let seed = outcome
+            .rerun
+            .rfind(" --seed ")
+            .filter(|_| scenario.options.seed.is_none())
+            .map_or("", |start| &outcome.rerun[start..]);
+        outcome.rerun = format!("{}{seed}", scenario.rerun);
+    }
+    shown
 }
 
 fn modes_not_run(report: &Report) -> String {

@@ -16,7 +16,7 @@ use crate::{files, judge, suite, workload};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Download the pinned programs, assemble the images from packages, and cache both
+    /// Download the pinned programs, assemble the images from packages, and print where they are cached
     Build(Wanted),
     /// Print the images, charts and repositories that a subject needs, as a --mirror-list
     List {
@@ -85,9 +85,7 @@ impl Wanted {
 pub async fn run(command: Command) -> Result<u8> {
     let toolchain = Toolchain::new(Default::default());
     let text = match command {
-        Command::Build(wanted) => {
-            format!("{} programs and images are in {}\n", wanted.gather(&toolchain).await?.len(), toolchain.cache.display())
-        }
+        Command::Build(wanted) => wanted.gather(&toolchain).await?.iter().map(|place| format!("{}\n", place.display())).collect(),
         Command::Export { bundle, wanted } => {
             let places = wanted.gather(&toolchain).await?;
             toolchain

@@ -145,6 +145,24 @@ impl Api {
         self.send(Method::PATCH, &path, "application/apply-patch+yaml", Some(object)).await
     }
 
+    /// Creates the object, or replaces its `spec`. Unlike an apply, this prunes unknown fields instead of refusing them.
+    pub async fn try_put(&self, object: &Object) -> Result<Result<Object, Refusal>> {
+        let collection = self.resource_for(object).await?.path(object.namespace());
+        match self.send(Method::POST, &format!("{collection}?{MANAGER}"), "application/json", Some(object)).await? {
+            Err(Refusal { code: 409, .. }) => {
+                let patch = json!([{"op": "replace", "path": "/spec", "value": object["spec"]}]);
+                self.send(
+                    Method::PATCH,
+                    &format!("{collection}/{}?{MANAGER}", object.name()),
+                    "application/json-patch+json",
+                    Some(&patch),
+                )
+                .await
+            }
+            answer => Ok(answer),
+        }
+    }
+
     pub async fn apply(&self, object: impl Into<Object>) -> Result<Object> {
         let object = object.into();
         accepted("apply", &object.key(), self.try_apply(&object).await?)

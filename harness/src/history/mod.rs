@@ -8,7 +8,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::{fs::File, path::Path, path::PathBuf};
 
 pub use record::{Entry, FORMAT, Header, Question, Record, Request, StepInfo};
-pub use redact::Redactor;
+pub use redact::{Redactor, without_logins};
 pub use world::World;
 
 use crate::error::{AtPath, Error, Result};

@@ -13,7 +13,12 @@ use crate::object::{Json, Object};
 /// Shorter values cannot be told from ordinary words in running text.
 const SHORTEST: usize = 6;
 /// Fields that identify or classify. They are public, and the judge goes by them.
-const STRUCTURE: [&str; 24] = [
+const STRUCTURE: &[&str] = &[
+    "server",
+    "project",
+    "path",
+    "chart",
+    "targetRevision",
     "apiVersion",
     "kind",
     "group",
@@ -42,6 +47,10 @@ const STRUCTURE: [&str; 24] = [
 
 static SET_FLAG: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(--set(?:-string)? [^=\s]+=)\S+").expect("a valid pattern"));
 static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"://[^/@\s:]+:[^/@\s]+@").expect("a valid pattern"));
+
+pub fn without_logins(text: &str) -> String {
+    URL_LOGIN.replace_all(text, "://hidden@").into()
+}
 
 pub struct Redactor {
     key: hmac::Key,
@@ -99,7 +108,7 @@ impl Redactor {
         }
         let hide = |found: &regex::Captures| self.hash(found[0].as_bytes());
         let text = self.matcher.as_ref().map_or(text.into(), |matcher| matcher.replace_all(text, hide));
-        URL_LOGIN.replace_all(&SET_FLAG.replace_all(&text, "${1}hidden"), "://hidden@").into()
+        without_logins(&SET_FLAG.replace_all(&text, "${1}hidden"))
     }
 
     pub fn object(&mut self, object: Object) -> Object {
@@ -132,6 +141,12 @@ impl Redactor {
                 "helm" if field.is_object() => self.helm_values(field),
                 // The two hold only the names of fields.
                 "fieldsV1" | "openAPIV3Schema" => {}
+                "resources" | "verbs" | "apiGroups" | "resourceNames" if field[0].is_string() => {}
+                // Like Helm values, these reach a child before its render is known.
+                "elements" | "patches" if field[0].is_object() => {
+                    field.sort_all_objects();
+                    *field = self.hash(field.to_string().as_bytes()).into();
+                }
                 name if field.is_string() && STRUCTURE.contains(&name) => {}
                 _ => self.value(field),
             }

@@ -3,6 +3,7 @@
 use crate::argocd::App;
 use crate::history::{Entry, Record, World};
 use crate::object::{ARGO, Json, Key, Object};
+use crate::scenario::{Allowance, Code};
 
 /// Whether the root has been compared against the revision that the harness gave it.
 pub fn is_on_target(world: &World, app: App) -> bool {
@@ -15,12 +16,31 @@ pub fn is_empty_root(world: &World, app: App) -> bool {
     app.0.key() == world.root && app.resources().iter().all(|resource| resource.is_true("/hook"))
 }
 
+/// Whether the user has accepted that this object is fought over.
+pub fn is_tolerated(world: &World, key: &Key) -> bool {
+    let covers = |allowance: &Allowance| allowance.object.as_ref().is_none_or(|pattern| key.matches(pattern));
+    world.header.allow.iter().filter(|allowance| matches!(allowance.code, Code::Drift | Code::SharedResource)).any(covers)
+}
+
+/// Converged but for an accepted fight, which never ends and must not hide the other faults.
+fn is_as_good_as_converged(world: &World, app: App) -> bool {
+    let is_healing = app.0.has("/operation/sync/resources/0")
+        && app.tasks().all(|task| !task.has_failed() || is_tolerated(world, &task.key()));
+    let has_synced = is_healing || !app.has_operation() && app.phase() == "Succeeded" && app.operation_is_current();
+    let is_fine =
+        |resource: &serde_json::Value| resource["status"] != "OutOfSync" || is_tolerated(world, &Key::referred_by(resource));
+    let has_a_fight = || app.resources().iter().any(|resource| is_tolerated(world, &Key::referred_by(resource)));
+    let is_sound = app.health() == "Healthy" && app.is_compared() && app.errors().next().is_none();
+    !world.header.allow.is_empty() && has_synced && is_sound && has_a_fight() && app.resources().iter().all(is_fine)
+}
+
 pub fn is_settled(world: &World, app: App) -> bool {
     // The children are listed in the status, and may not have reached us through their own watch yet.
     let mut listed =
         app.resources().iter().map(Key::referred_by).filter(|key| key.group == ARGO && key.kind.starts_with("Application"));
     let is_whole = !is_empty_root(world, app) && listed.all(|child| world.objects.get(&child).is_some());
-    world.is_stubbed(&app.0.key()) || app.is_converged() && is_on_target(world, app) && is_whole
+    world.is_stubbed(&app.0.key())
+        || (app.is_converged() || is_as_good_as_converged(world, app)) && is_on_target(world, app) && is_whole
 }
 
 /// Whether an ApplicationSet has made its Applications, and we have seen them all.

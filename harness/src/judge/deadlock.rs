@@ -42,7 +42,7 @@ fn is_workload(world: &World, key: &Key) -> bool {
 /// Whether anything is known to create it, as opposed to Applications that merely might.
 fn has_own_producer(analysis: &Analysis, node: &Node) -> bool {
     let is_rendered = matches!(node, Node::Missing(need) if analysis.world.rendered(&need.object).is_some_and(|(_, found)| need.is_met_by(found)));
-    is_rendered || analysis.vertices[node].waits().iter().any(|wait| !matches!(wait, Node::App(_)))
+    analysis.vertices[node].waits().iter().any(|wait| is_rendered || !matches!(wait, Node::App(_)))
 }
 
 /// The cause, then each thing that waits for the one before. `None` if it is only a consequence.
@@ -144,6 +144,12 @@ impl Plan {
                 _ => format!("Mount {cause} in a workload of the same wave, or leave it out of the chart."),
             });
         };
+        if world.objects.get(app).map(App).is_some_and(|app| !app.has_operation() && app.sync() == "Synced") {
+            return self.advice.push(format!(
+                "Make {} a plain resource: its delete policy removes it while it is still needed.",
+                named(world, &manifest.key())
+            ));
+        }
         let in_app = |node: &Node| {
             world
                 .rendered(&subject(world, node))

@@ -9,7 +9,7 @@ use crate::argocd::App;
 use crate::history::{Question, World};
 use crate::object::{Json, Key, Object};
 use crate::scenario::Code;
-use crate::workload;
+use crate::workload::{self, Need};
 
 /// Kubernetes and Argo CD remove these themselves, once what they guard has gone.
 fn is_stock(finalizer: &str) -> bool {
@@ -19,10 +19,31 @@ fn is_stock(finalizer: &str) -> bool {
         || owner.ends_with("argocd.argoproj.io")
 }
 
+/// The finalizer that keeps an object which is being deleted, if some operator must remove it.
+pub fn foreign_finalizer(object: &Object) -> Option<&str> {
+    object.texts("/metadata/finalizers").find(|name| object.is_terminating() && !is_stock(name))
+}
+
 /// Objects that are being deleted, each with a finalizer that some operator must remove.
 fn held(world: &World) -> Vec<(&Object, &str)> {
-    let terminating = world.objects.iter().map(|(_, object)| object).filter(|object| object.is_terminating());
-    terminating.filter_map(|object| Some((object, object.texts("/metadata/finalizers").find(|name| !is_stock(name))?))).collect()
+    world.objects.iter().filter_map(|(_, object)| Some((object, foreign_finalizer(object)?))).collect()
+}
+
+/// A delete hook that cannot start, and what it lacks. Nothing is created any more, so it never will.
+fn blocked_hook(world: &World) -> Option<(Key, Need)> {
+    let is_new =
+        |job: &&Object| world.step.before.get(&job.key()).is_none_or(|old| old.uid() != job.uid()) && !job.holds("Complete");
+    world.objects.of_kind("batch", "Job").filter(is_new).find_map(|job| {
+        let key = job.key();
+        let account =
+            workload::account(job).filter(|account| world.objects.get(account).is_none() && world.pods_of(&key).next().is_none());
+        let unmet = world
+            .pods_of(&key)
+            .filter(|pod| pod.text("/status/phase") == "Pending")
+            .flat_map(|pod| workload::unmet(pod, &world.objects))
+            .next();
+        Some((key, account.map(Need::whole).or(unmet.map(|unmet| unmet.need))?))
+    })
 }
 
 fn release_questions(world: &World, object: &Object, pod: &Object) -> Vec<Question> {
@@ -46,6 +67,7 @@ pub fn progress(world: &World) -> Progress {
     let may_be_released = !world.header.simulated && questions.iter().any(|question| world.answers.get(question) == Some(&true));
     match held.first() {
         None if is_gone(world) => Progress::Done,
+        None if blocked_hook(world).is_some() => Progress::Stuck,
         None => Progress::Waiting("objects are being deleted".into()),
         Some(_) if !unanswered.is_empty() => Progress::Ask(unanswered),
         Some((object, finalizer)) if may_be_released || running_pods(world).any(Object::is_terminating) => {
@@ -107,6 +129,14 @@ pub fn rule(world: &World) -> Ruling {
 }
 
 fn still_there(world: &World) -> Finding {
+    if let Some((job, need)) = blocked_hook(world) {
+        let message = format!(
+            "the delete hook {} cannot start: {need} is gone\n  so its Application keeps its delete-hook finalizer",
+            named(world, &job)
+        );
+        let advice = format!("Make {} a hook of the same kind, so that it is created again for the Job.", need.object);
+        return Finding::new(world, Code::DeleteStuck, message, [&job, &need.object]).advise(advice);
+    }
     let terminating: Vec<_> =
         world.objects.iter().filter(|(key, object)| object.is_terminating() && **key != world.root).collect();
     let holders = terminating

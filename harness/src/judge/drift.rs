@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::convergence::is_tolerated;
 use super::diff::{self, Difference};
 use super::finding::named;
 use super::{Finding, shared_resource};
@@ -28,7 +29,7 @@ struct Track {
     /// Whether Argo CD has called it OutOfSync after a successful sync, in this step.
     noticed: bool,
     /// How a new render of the same source differed from the one before.
-    rerendered: Option<Difference>,
+    rerendered: Vec<Difference>,
     /// Changes by others to fields that the manifest sets: when, what, and by whom.
     departures: Vec<(u64, Difference, Option<String>)>,
 }
@@ -101,16 +102,16 @@ impl Monitor {
             return self.tracks.retain(|_, track| track.app != *app);
         }
         for new in objects.iter().filter(|object| !is_hook(object)) {
-            let difference = match world.renders.get(app).and_then(|render| render.get(&new.key())) {
-                Some(old) => diff::differences(old, new).into_iter().next(),
-                None => Some(Difference {
+            let differences = match world.renders.get(app).and_then(|render| render.get(&new.key())) {
+                Some(old) => diff::differences(old, new),
+                None => vec![Difference {
                     path: vec!["metadata".into(), "name".into()],
                     wanted: Value::Null,
                     found: new.name().into(),
-                }),
+                }],
             };
-            if difference.is_some() {
-                self.track(&new.key(), app).rerendered = difference;
+            if !differences.is_empty() {
+                self.track(&new.key(), app).rerendered = differences;
             }
         }
     }
@@ -156,7 +157,7 @@ impl Monitor {
 
     /// Whether the object is proved to be changed back and forth for good.
     fn is_fought_over(world: &World, key: &Key, track: &Track) -> bool {
-        let is_explained = track.departures.len() >= 2 || track.rerendered.is_some();
+        let is_explained = track.departures.len() >= 2 || !track.rerendered.is_empty();
         let is_scaled = track.heals >= 1 && !track.departures.is_empty() && Self::opposing_autoscaler(world, key).is_some();
         is_scaled || track.heals >= if is_explained { 2 } else { 3 }
     }
@@ -171,12 +172,19 @@ impl Monitor {
         track.noticed && world.objects.get(&track.app).map(App).filter(is_idle).is_some_and(differs)
     }
 
+    fn fights<'a>(&'a self, world: &'a World) -> impl Iterator<Item = &'a Track> {
+        self.tracks
+            .iter()
+            .filter(|(key, track)| Self::is_fought_over(world, key, track) && !is_tolerated(world, key))
+            .map(|(_, track)| track)
+    }
+
     pub fn is_fighting(&self, world: &World) -> bool {
-        self.tracks.iter().any(|(key, track)| Self::is_fought_over(world, key, track))
+        self.fights(world).next().is_some()
     }
 
     pub fn has_fight_in(&self, world: &World, app: &Key) -> bool {
-        self.tracks.iter().any(|(key, track)| track.app == *app && Self::is_fought_over(world, key, track))
+        self.fights(world).any(|track| track.app == *app)
     }
 
     pub fn has_stayed_out_of_sync(&self, world: &World, app: &Key) -> bool {
@@ -189,8 +197,10 @@ impl Monitor {
         if world.current_step() != Some(&Step::Settle) || self.is_fighting(world) || held + 1_000 >= world.step.bound {
             return None;
         }
-        let may_recur = |(_, track): &(&Key, &Track)| {
-            track.heals > 0 && track.departures.last().is_some_and(|(at, ..)| world.now < at + SECOND_CHANCE)
+        let may_recur = |(key, track): &(&Key, &Track)| {
+            track.heals > 0
+                && !is_tolerated(world, key)
+                && track.departures.last().is_some_and(|(at, ..)| world.now < at + SECOND_CHANCE)
         };
         let may_be_scaled = |key: &&Key| {
             let is_unmoved =
@@ -206,7 +216,7 @@ impl Monitor {
         let shared = shared_resource::claims(world);
         let is_settling = world.current_step() == Some(&Step::Settle);
         let drifts = |(key, track): &(&Key, &Track)| {
-            let is_random = is_settling && track.noticed && track.rerendered.is_some();
+            let is_random = is_settling && track.noticed && !track.rerendered.is_empty();
             !shared.contains_key(key)
                 && (is_random || Self::is_fought_over(world, key, track) || Self::is_left_out_of_sync(world, key, track))
         };
@@ -247,7 +257,7 @@ fn describe(world: &World, key: &Key, track: &Track) -> Finding {
         .departures
         .last()
         .map(|(_, difference, manager)| (difference.clone(), manager.clone().or_else(|| other_writer(world, key))));
-    let (difference, cause, fix) = match (&track.rerendered, departed, standing) {
+    let (difference, cause, fix) = match (track.rerendered.first(), departed, standing) {
         (Some(difference), ..) => {
             let fix = "Take the value from values or an existing Secret: under Argo CD `lookup` finds nothing, so random values and certificates are new on each render.";
             (difference.clone(), "is different on each render".into(), fix)
@@ -272,7 +282,9 @@ fn describe(world: &World, key: &Key, track: &Track) -> Finding {
     let effect =
         if track.heals > 0 { format!("healed it {} time(s), and would go on", track.heals) } else { "stays OutOfSync".into() };
     let message = format!("{} of {name} {cause}{}\n  so {} {effect}", difference.field(), difference.lines(), track.app);
-    let ignore = serde_json::json!({"ignoreDifferences": [{"group": key.group, "kind": key.kind, "name": key.name, "jsonPointers": [difference.pointer()]}]});
+    let all = track.rerendered.iter().chain(track.departures.iter().map(|(_, difference, _)| difference)).chain([&difference]);
+    let pointers: std::collections::BTreeSet<_> = all.map(Difference::pointer).collect();
+    let ignore = serde_json::json!({"ignoreDifferences": [{"group": key.group, "kind": key.kind, "name": key.name, "jsonPointers": pointers}]});
     let advice = format!(
         "{fix} Or add to the Application, with the sync option RespectIgnoreDifferences=true:\n{}",
         crate::yaml::to_string(&ignore).trim_end()

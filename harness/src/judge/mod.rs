@@ -125,7 +125,7 @@ impl Judge {
 
     /// Whether drift or a shared resource is proved. Such a cluster never goes quiet.
     pub fn is_fighting(&self) -> bool {
-        self.drift.is_fighting(&self.world) || !shared_resource::claims(&self.world).is_empty()
+        self.drift.is_fighting(&self.world) || !shared_resource::rivals(&self.world).is_empty()
     }
 
     /// Pods whose logs would explain a failure.

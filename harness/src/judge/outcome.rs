@@ -141,6 +141,7 @@ impl Ledger {
         if self.halted && ruling.findings.is_empty() && ruling.undecided.is_empty() && self.errors.is_empty() {
             self.errors.push(format!("`{name}` did not reach its goal, and the history does not show why"));
         }
+        self.not_covered.extend(self.halted.then(|| format!("the rest of `{name}`, which did not reach its goal")));
         push_new(&mut self.undecided, ruling.undecided);
         ruling.findings.into_iter().for_each(|finding| self.admit(world, name, finding));
     }

@@ -69,7 +69,7 @@ pub fn classify(world: &World, app: App, condition: &str, message: &str) -> Refu
         ));
     }
     let is_its_own = |host: &str| message.contains(host) || urls().any(|url| sources::location(url).starts_with(host));
-    for fetch in world.step.fetches.iter().rev().filter(|fetch| is_its_own(&fetch.host)) {
+    if let Some(fetch) = world.step.fetches.iter().rfind(|fetch| is_its_own(&fetch.host)) {
         let alias = format!("Serve a local copy with --repo-alias URL=PATH, {stub}");
         match &fetch.outcome {
             // The egress rule reports it.
@@ -81,7 +81,7 @@ pub fn classify(world: &World, app: App, condition: &str, message: &str) -> Refu
             FetchOutcome::Answered(401 | 403) => {
                 return Refusal::Undecided(format!("{key} needs credentials for {}. {alias}", fetch.host));
             }
-            FetchOutcome::Answered(_) => break,
+            FetchOutcome::Answered(_) => {}
         }
     }
     let has = |marks: &[&str]| marks.iter().any(|mark| message.contains(mark));

@@ -28,6 +28,15 @@ pub fn claims(world: &World) -> BTreeMap<Key, BTreeSet<Key>> {
     claims
 }
 
+/// The Applications in a fight that the user has not accepted.
+pub fn rivals(world: &World) -> BTreeSet<Key> {
+    claims(world)
+        .into_iter()
+        .filter(|(object, _)| !super::convergence::is_tolerated(world, object))
+        .flat_map(|(_, apps)| apps)
+        .collect()
+}
+
 pub fn findings(world: &World) -> Vec<Finding> {
     let finding = |(object, apps): (Key, BTreeSet<Key>)| {
         let message = format!(

@@ -58,6 +58,8 @@ static INVALID: LazyLock<Regex> = LazyLock::new(|| {
         r"is invalid: |cannot be handled as a|unknown field|field not declared in schema|failed to create typed patch|error validating data|cannot unmarshal|resource name may not be empty",
     )
 });
+/// Argo CD names the temporary file that it applied, which tells nobody anything.
+static SCRATCH_FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"error when \w+ "/[^"]*": "#));
 static NAMESPACE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"namespaces "([^"]+)" not found"#));
 
 fn classify(message: &str) -> Cause {
@@ -110,8 +112,20 @@ pub fn cause(world: &World, task: Task) -> Cause {
             Cause::NoVersion
         }
         Cause::NoVersion => Cause::NoKind,
+        // The schema has just changed, perhaps after this attempt.
+        Cause::Invalid if crd.is_some_and(|crd| has_new_schema(world, crd, &key)) => Cause::Other,
         cause => cause,
     }
+}
+
+fn has_new_schema(world: &World, crd: &crate::object::Object, resource: &Key) -> bool {
+    let is_changed = world.step.before.get(&crd.key()).is_some_and(|old| old["spec"] != crd["spec"]);
+    let is_early = world
+        .renderer
+        .get(resource)
+        .and_then(|app| world.objects.get(app))
+        .is_some_and(|app| app.number("/status/operationState/retryCount") < Some(3));
+    is_changed && is_early
 }
 
 /// One finding for each failed task, or one for the operation if it names none.
@@ -125,7 +139,7 @@ pub fn findings(world: &World, app: App, tasks: &[Task], prospect: &str) -> Vec<
 }
 
 fn finding(world: &World, app: &Key, task: Task, prospect: &str) -> Finding {
-    let (key, said) = (task.key(), brief(task.message()));
+    let (key, said) = (task.key(), brief(&SCRATCH_FILE.replace_all(task.message(), "")));
     let name = named(world, &key);
     let failure = |message: String| {
         Finding::new(world, Code::SyncFailed, format!("{message}\n  so {app} cannot sync: {prospect}"), [&key, app])

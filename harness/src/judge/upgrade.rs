@@ -2,12 +2,26 @@
 
 use super::finding::{named, some_of};
 use super::{Finding, Ruling};
-use crate::argocd::{App, is_hook};
+use crate::argocd::{App, is_hook, position};
 use crate::history::World;
 use crate::object::{Json, Key, Object};
 use crate::scenario::{Code, Step};
 
 pub fn rule(world: &World, step: &Step, ruling: &mut Ruling) {
+    let has_hooks = |app: &App| {
+        world
+            .renders
+            .get(&app.0.key())
+            .is_some_and(|render| render.values().any(|object| is_hook(object) && position(object).is_some()))
+    };
+    for app in
+        world.apps().filter(has_hooks).filter(|app| !app.operation_is_current() && !world.header.steps.contains(&Step::Resync))
+    {
+        ruling.notes.push(format!(
+            "the hooks of {} did not run, because nothing else in it needed a sync; the `resync` step runs them",
+            app.0.key()
+        ));
+    }
     if !matches!(step, Step::Upgrade | Step::Resync) {
         return;
     }

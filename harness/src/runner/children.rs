@@ -52,5 +52,5 @@ pub fn place(objects: Vec<Object>, destination: &str, api: &Api) -> Vec<Object> 
         }
         value.into()
     };
-    objects.into_iter().filter(|object| object.is_object()).map(placed).collect()
+    objects.into_iter().filter(|object| object["metadata"].is_object()).map(placed).collect()
 }

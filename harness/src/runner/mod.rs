@@ -7,6 +7,7 @@ mod perturb;
 mod prerequisites;
 pub mod preview;
 mod recorder;
+mod refresh;
 mod session;
 mod slots;
 mod stage;

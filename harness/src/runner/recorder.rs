@@ -2,11 +2,13 @@
 
 use std::{collections::BTreeMap, path::Path, time::Instant};
 
+use crate::command::shell_words;
 use crate::error::{AtPath, Error, Result};
 use crate::history::{self, Entry, Header, Record, Redactor, Writer};
 use crate::judge::Judge;
 use crate::object::{Key, Object};
 use crate::scenario::{Assertion, Provider, Scenario, Step, Verdict};
+use crate::sources::helm::split_set;
 
 pub struct Recorder {
     pub judge: Judge,
@@ -33,6 +35,23 @@ fn conceal(step: &mut Step, redactor: &mut Redactor) {
     }
 }
 
+/// The header is written before any render can show which `--set` values are secret, so all are hidden.
+fn without_values(command: &str) -> String {
+    let words = shlex::split(command).unwrap_or_default();
+    let hide = |pairs: &str| {
+        split_set(pairs)
+            .iter()
+            .map(|pair| format!("{}=hidden", pair.split('=').next().unwrap_or(pair)))
+            .collect::<Vec<_>>()
+            .join(",")
+    };
+    shell_words(words.iter().enumerate().map(|(index, word)| match word.strip_prefix("--set=") {
+        Some(pairs) => format!("--set={}", hide(pairs)),
+        None if index > 0 && words[index - 1] == "--set" => hide(word),
+        None => history::without_logins(word),
+    }))
+}
+
 impl Recorder {
     pub fn open(scenario: &Scenario, provider: Provider, seed: Option<u32>, folder: &Path) -> Self {
         let (options, mode, mut redactor) = (&scenario.options, &scenario.mode, Redactor::default());
@@ -43,7 +62,7 @@ impl Recorder {
             format: history::FORMAT,
             started: jiff::Timestamp::now(),
             name: scenario.name.clone(),
-            rerun: redactor.text(&scenario.rerun) + &replay.unwrap_or_default(),
+            rerun: without_values(&scenario.rerun) + &replay.unwrap_or_default(),
             provider,
             simulated: provider == Provider::Local,
             declared: options.simulate.iter().map(|declared| declared.workload.clone()).collect(),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::watch::{MARKER_PATH, Observation, Watches};
+use super::watch::{Observation, Watches};
 use super::{Recorder, Status, children, operator::Operator, perturb::Brake};
 use crate::argocd::{App, REFRESH, cache, cache::ManifestCache};
 use crate::cluster::{Api, Cluster, Order};
@@ -15,7 +15,7 @@ use crate::history::{Entry, Question, World};
 use crate::judge::Progress;
 use crate::object::{CRD, Json, Key, Object};
 use crate::sources::Fetch;
-use crate::{digest, wait};
+use crate::wait;
 
 /// The longest that the stand-ins' timers go unattended.
 const TICK: Duration = Duration::from_millis(100);
@@ -35,11 +35,12 @@ pub struct Session<'a> {
     fetches: UnboundedReceiver<Fetch>,
     cache: ManifestCache,
     /// What each Application's recorded render was read from.
-    read_from: HashMap<Key, (Vec<cache::Entry>, Value)>,
+    pub read_from: HashMap<Key, (Vec<cache::Entry>, Value)>,
     operator: Operator,
     pub brake: Option<Brake>,
     unlisted: usize,
-    marker: String,
+    /// The last of our markers that the audit log has shown.
+    pub marker: String,
     heartbeat: u64,
 }
 
@@ -189,28 +190,6 @@ impl<'a> Session<'a> {
         let Some(objects) = self.cache.manifests(&origin.0).await? else { return Ok(None) };
         self.read_from.insert(app.0.key(), origin);
         Ok(Some(children::place(objects, app.destination_namespace(), &self.api)))
-    }
-
-    /// Has every Application compared afresh, and reads the audit log up to this moment.
-    pub async fn refresh(&mut self, depth: &str) -> Result<()> {
-        let world = self.world();
-        let is_watched =
-            |app: &App| app.0.namespace() == world.header.argocd_namespace && app.0.annotation(children::SKIP).is_none();
-        let keys: Vec<_> = world.apps().filter(is_watched).map(|app| app.0.key()).filter(|key| !world.is_stubbed(key)).collect();
-        let request = json!({"metadata": {"annotations": {REFRESH: depth}}});
-        let answers = futures::future::try_join_all(keys.iter().map(|key| self.api.try_patch(key, "", &request))).await?;
-        let asked: Vec<Object> = answers.into_iter().filter_map(Result::ok).collect();
-        let is_answered = |session: &Self, asked: &Object| {
-            let is_done =
-                |app: &Object| app.is_terminating() || app.version() > asked.version() && app.annotation(REFRESH).is_none();
-            session.world().objects.get(&asked.key()).is_none_or(is_done)
-        };
-        self.pump_until("Argo CD's refresh", |session| asked.iter().all(|asked| is_answered(session, asked))).await?;
-        let marker = digest::token();
-        let _ = self.api.try_get(&format!("{MARKER_PATH}{marker}")).await?;
-        self.pump_until("the audit log", |session| session.marker == marker).await?;
-        self.recorder.record(Entry::Refreshed);
-        Ok(())
     }
 
     /// The judge's view, once it has the answers that it asks for.

@@ -82,7 +82,7 @@ impl Session<'_> {
         }
         let mut written = None;
         for object in projects.iter().chain([&release.application]) {
-            match self.api.try_apply(object).await? {
+            match self.api.try_put(object).await? {
                 Ok(object) => written = Some(object),
                 Err(refusal) if refusal.code == 422 => return Ok(Err(Entry::RenderFailed(refusal.message))),
                 Err(refusal) => {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::object::{ARGO, Object};
+use crate::object::{ARGO, Json, Object};
 use crate::{files, sources, yaml};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -131,7 +131,10 @@ impl Subject {
         let applications = objects.iter().filter(|object| object.key().is_application()).count();
         let only_argo = objects.iter().all(|object| object.key().is_application() || object.key().is(ARGO, "AppProject"));
         match applications {
-            1 if only_argo => Ok(Self::Application(path)),
+            1 if only_argo => match objects.iter().filter(|object| object.key().is_application()).find_map(misshapen_field) {
+                Some(field) => Err(Error::input(format!("{}: {field} must be keys with values", files::for_display(&path)))),
+                None => Ok(Self::Application(path)),
+            },
             _ if objects.iter().any(|object| !object.kind().is_empty()) => Ok(Self::Manifest(path)),
             _ => Err(Error::input(format!("{} holds no Kubernetes object; pass values with -f", files::for_display(&path)))),
         }
@@ -159,6 +162,14 @@ impl Subject {
     pub fn takes_values(&self) -> bool {
         !matches!(self, Self::Manifest(_) | Self::Folder { layout: Layout::Kustomize | Layout::Manifests, .. })
     }
+}
+
+/// A field that the harness adds to, and that is not a map.
+fn misshapen_field(application: &Object) -> Option<String> {
+    let listed = (0..application.list("/spec/sources").len()).map(|index| format!("/spec/sources/{index}"));
+    let sources = listed.chain(["/spec/source".into()]).flat_map(|source| [format!("{source}/helm"), source]);
+    let mut fields = ["/metadata", "/spec", "/spec/syncPolicy", "/spec/destination"].map(String::from).into_iter().chain(sources);
+    fields.find(|field| application.has(field) && !application.at(field).is_object()).map(|field| field[1..].replace('/', "."))
 }
 
 fn read_objects(path: &Path) -> Result<Vec<Object>> {

@@ -230,11 +230,11 @@ impl Sources {
 
     /// The folder behind a served chart, in one of the given versions.
     pub fn chart_folder(&self, url: &str, chart: &str, versions: &[&str]) -> Option<PathBuf> {
-        let is_it = |folder: &PathBuf| {
+        let is_it = |folder: &&PathBuf| {
             crate::scenario::read_chart(folder)
                 .is_ok_and(|found| found.name == chart && versions.contains(&found.version.as_str()))
         };
-        self.served().charts.get(&location(url))?.origins.iter().cloned().find(is_it)
+        self.served().charts.get(&location(url))?.origins.iter().find(is_it).cloned()
     }
 
     /// The local folder that is served as `url`.

@@ -190,6 +190,10 @@ fn validate(options: &Options) -> Result<()> {
             .iter()
             .map(|allowed| refuse(allowed.reason.trim().is_empty(), format!("allowing {allowed} needs a reason"))),
     );
+    let created = options.simulate.iter().flat_map(|declared| &declared.creates);
+    checks.extend(
+        created.map(|object| refuse(!object["metadata"].is_object(), format!("`creates` takes whole manifests, not {object}"))),
+    );
     let manifests = options.argocd_manifests.iter().filter(|place| !place.contains("://") && !place.contains("@version@"));
     checks.extend(manifests.map(|path| exists(path.as_ref())));
     for step in options.steps.iter().chain(&options.more_steps) {

@@ -3,7 +3,7 @@
 use super::{Analysis, Node, State, Vertex, timers};
 use crate::argocd::{App, Task, position};
 use crate::judge::sync_failed::{self, Cause};
-use crate::judge::{convergence, finding::some_of, forbidden, render_error, shared_resource, webhook};
+use crate::judge::{convergence, delete, finding::some_of, forbidden, render_error, webhook};
 use crate::object::{Json, Key};
 use crate::workload::Need;
 
@@ -46,7 +46,7 @@ impl Analysis<'_> {
             return render_error::empty_root(world, key)
                 .map_or_else(|why| Vertex::new(State::Undecided, why), |found| Vertex::failed(vec![found]));
         }
-        if shared_resource::claims(world).values().any(|apps| apps.contains(key)) || self.drift.has_fight_in(world, key) {
+        if self.rivals.contains(key) || self.drift.has_fight_in(world, key) {
             return Vertex::failed(Vec::new());
         }
         match app.phase() {
@@ -163,6 +163,16 @@ impl Analysis<'_> {
         let incurable = self.incurable(app);
         if !incurable.is_empty() {
             return Vertex::failed(sync_failed::findings(world, app, &incurable, "no retry can cure this"));
+        }
+        if let Some(why) = app.tasks().filter(|task| task.was_rejected()).find_map(|task| webhook::simulated(world, task)) {
+            return Vertex::new(State::Undecided, why);
+        }
+        let mut pruned = app
+            .tasks()
+            .filter_map(|task| world.objects.get(&task.key()))
+            .filter(|object| delete::foreign_finalizer(object).is_some());
+        if let Some(held) = pruned.next() {
+            return Vertex::all(vec![Node::Ready(held.key())], format!("{key} waits for {} to go", held.key()));
         }
         let is_awaited = |task: &Task| task.is_running() && (task.is_hook() || is_unsettled(app, &task.key()));
         let running: Vec<_> = app.tasks().filter(is_awaited).collect();

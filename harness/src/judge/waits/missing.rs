@@ -45,6 +45,14 @@ pub fn plural(world: &World, key: &Key) -> String {
     }
 }
 
+/// Whether the workload's account has, or will be granted, the right to create the object.
+pub fn may_create(world: &World, workload: &Object, key: &Key) -> bool {
+    Action::new(&["create"], &key.group, &plural(world, key), &key.namespace, "")
+        .by(workload)
+        .iter()
+        .any(|question| rbac::grant(world, question).is_some())
+}
+
 fn mentions(value: &Value, name: &str) -> bool {
     match value {
         Value::String(text) => text == name,
@@ -63,7 +71,14 @@ impl Analysis<'_> {
         let makes_it =
             |(_, manifest): &(&Key, &Object)| manifest.key() == *key && need.is_met_by(manifest) && position(manifest).is_some();
         let renderers: Vec<_> = world.manifests().filter(makes_it).collect();
-        let mut waits: Vec<_> = renderers.iter().map(|(app, _)| Node::App((*app).clone())).collect();
+        let is_at_work = |app: &Key| {
+            world.objects.get(app).is_some_and(|app| {
+                !crate::judge::convergence::is_settled(world, App(app))
+                    && (App(app).has_operation() || App(app).sync() != "Synced")
+            })
+        };
+        let mut waits: Vec<_> =
+            renderers.iter().filter(|(app, _)| is_at_work(app)).map(|(app, _)| Node::App((*app).clone())).collect();
         if key.kind == "Namespace" {
             let creates_it = |app: &App| {
                 app.destination_namespace() == key.name
@@ -78,13 +93,14 @@ impl Analysis<'_> {
             let way_out = "Install what makes it, or supply it, with --prerequisite";
             return Vertex::new(
                 State::Undecided,
-                format!("{need} is missing. {request} asks for it, and nothing here answers that. {way_out}"),
+                format!("{need} is missing. The controller of {request} might create it, and none runs here. {way_out}"),
             );
         }
         let fate = match renderers.first() {
             Some((app, _)) if failed_to_apply(world, app, key) => {
                 "was refused, and only a retry of the sync would create it".into()
             }
+            Some((app, _)) if !is_at_work(app) => format!("is a hook that {app} has already run and deleted"),
             Some((_, manifest)) => {
                 position(manifest).map(|position| format!("is not created until {position}")).unwrap_or_default()
             }
@@ -123,7 +139,9 @@ impl Analysis<'_> {
     /// An object that asks some absent controller for `key`, such as a Certificate for its Secret.
     fn request_for(&self, key: &Key) -> Option<Key> {
         let asks = |(found, object): &(&Key, &Object)| {
-            let is_foreign = !found.is_built_in() && found.group != crate::object::ARGO;
+            // These describe a workload; no controller makes anything of them that a pod could need.
+            let is_passive = ["Monitor", "Rule", "Route", "OperatorGroup"].iter().any(|suffix| found.kind.ends_with(suffix));
+            let is_foreign = !found.is_built_in() && found.group != crate::object::ARGO && !is_passive;
             let is_annotated =
                 object.entries("/metadata/annotations").any(|(name, value)| name.contains("secret") && *value == *key.name);
             let is_serving = found.kind == "Service" && is_annotated;
@@ -133,7 +151,13 @@ impl Analysis<'_> {
                     .chain(object.entries("/metadata/labels"))
                     .any(|(name, _)| name.contains("inject"));
             found.namespace == key.namespace
-                && (is_serving || is_injected || is_foreign && (found.name == key.name || mentions(&object["spec"], &key.name)))
+                && (is_serving
+                    || is_injected
+                    || is_foreign
+                        && (found.kind == "Subscription"
+                            || found.name == key.name
+                            || key.name.starts_with(&format!("{}-", found.name))
+                            || mentions(&object["spec"], &key.name)))
         };
         self.world.objects.iter().find(asks).map(|(found, _)| found.clone())
     }

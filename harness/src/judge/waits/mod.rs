@@ -71,6 +71,7 @@ impl Vertex {
 pub struct Analysis<'a> {
     pub world: &'a World,
     drift: &'a drift::Monitor,
+    rivals: BTreeSet<Key>,
     pub vertices: BTreeMap<Node, Vertex>,
     /// Rights that the graph depends on, and that the history has no answer for.
     questions: BTreeSet<Question>,
@@ -78,7 +79,13 @@ pub struct Analysis<'a> {
 
 impl<'a> Analysis<'a> {
     pub fn of(world: &'a World, drift: &'a drift::Monitor) -> Self {
-        let mut analysis = Self { world, drift, vertices: BTreeMap::new(), questions: BTreeSet::new() };
+        let mut analysis = Self {
+            world,
+            drift,
+            rivals: super::shared_resource::rivals(world),
+            vertices: BTreeMap::new(),
+            questions: BTreeSet::new(),
+        };
         let apps = world.apps().filter(|app| !convergence::is_settled(world, *app)).map(|app| Node::App(app.0.key()));
         let sets = world.objects.of_kind(ARGO, "ApplicationSet").filter(|set| !convergence::has_generated(world, set));
         let mut pending: Vec<_> = apps.chain(sets.map(|set| Node::Ready(set.key()))).collect();

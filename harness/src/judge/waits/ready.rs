@@ -5,8 +5,9 @@ use super::{Analysis, Node, State, Vertex};
 use crate::argocd::App;
 use crate::judge::finding::{brief, named, some_of};
 use crate::judge::graph::Join;
-use crate::judge::{render_error, unhealthy, webhook};
+use crate::judge::{Finding, delete, render_error, unhealthy, webhook};
 use crate::object::{ARGO, Json, Key, Object};
+use crate::scenario::Code;
 use crate::workload::{self, Need};
 
 impl Analysis<'_> {
@@ -24,6 +25,9 @@ impl Analysis<'_> {
                 format!("{key} is suspended, so its Application is never Healthy. Test with values that resume it"),
             );
         }
+        if let Some(finalizer) = delete::foreign_finalizer(object) {
+            return self.pruned(key, finalizer);
+        }
         match (key.group.as_str(), key.kind.as_str()) {
             (ARGO, "Application") => Vertex::all(vec![Node::App(key.clone())], ""),
             (ARGO, "ApplicationSet") => self.application_set(object),
@@ -40,6 +44,25 @@ impl Analysis<'_> {
             }
             _ => Vertex::new(State::Moving, format!("{key} is not healthy yet")),
         }
+    }
+
+    fn pruned(&mut self, key: &Key, finalizer: &str) -> Vertex {
+        let action =
+            Action::new(&["update", "patch"], &key.group, &super::missing::plural(self.world, key), &key.namespace, &key.name);
+        let operators = self.producers(&Node::Ready(key.clone()), &action);
+        let says = format!("{key} was pruned, and is held by the finalizer {finalizer}");
+        if operators.is_empty() {
+            let finding = Finding::new(
+                self.world,
+                Code::DeleteStuck,
+                format!("{says}, which nothing removes\n  so the sync never ends"),
+                [key],
+            );
+            return Vertex::failed(vec![
+                finding.advise("Keep what removes the finalizer for one release longer than the object."),
+            ]);
+        }
+        Vertex::new(State::Waiting(Join::Any, operators), says)
     }
 
     fn application_set(&self, set: &Object) -> Vertex {
@@ -77,7 +100,10 @@ impl Analysis<'_> {
             );
         }
         let refusal = world.warnings_about(&key).into_iter().rfind(|event| event["reason"] == "FailedCreate");
-        match refusal.map(|event| event.text("/message")).filter(|_| !is_done && world.pods_of(&key).next().is_none()) {
+        match refusal
+            .map(|event| event.text("/message"))
+            .filter(|_| !is_done && (object.holds("ReplicaFailure") || world.pods_of(&key).next().is_none()))
+        {
             Some(message) => self.refused_pods(object, message),
             None => {
                 Vertex::new(State::Moving, format!("{key} is not {} yet", if key.kind == "Job" { "finished" } else { "ready" }))
@@ -117,14 +143,34 @@ impl Analysis<'_> {
 
     fn pod(&mut self, pod: &Object) -> Vertex {
         let (world, owner) = (self.world, self.world.objects.workload_of(pod));
+        // No claim binds until the pod can be scheduled, which takes all of them.
+        let has_all = workload::claims(pod).all(|claim| world.objects.get(&claim).is_some());
         let claims = workload::claims(pod).filter_map(|claim| match world.objects.get(&claim) {
             None => Some(Node::Missing(Need::whole(claim))),
-            Some(live) => (live.text("/status/phase") != "Bound").then_some(Node::Ready(claim)),
+            Some(live) => (has_all && live.text("/status/phase") != "Bound").then_some(Node::Ready(claim)),
         });
         let waits: Vec<_> =
             workload::unmet(pod, &world.objects).into_iter().map(|unmet| Node::Missing(unmet.need)).chain(claims).collect();
         // An init container that is at work may be making what the others need.
         let is_at_work = workload::container_statuses(pod).any(|status| status.has("/state/running"));
+        let needs_at_once = |spec: serde_json::Value| {
+            let first = serde_json::json!({"metadata": pod["metadata"], "spec": spec}).into();
+            !workload::unmet(&first, &world.objects).is_empty()
+                || workload::unmet(pod, &world.objects).iter().any(|unmet| unmet.volume.is_some())
+        };
+        if world.header.simulated
+            && pod.has("/spec/initContainers/0")
+            && !needs_at_once(serde_json::json!({"containers": pod["spec"]["initContainers"]}))
+        {
+            let may_make =
+                |wait: &&Node| matches!(wait, Node::Missing(need) if super::missing::may_create(world, pod, &need.object));
+            if let Some(Node::Missing(need)) = waits.iter().find(may_make) {
+                return Vertex::new(
+                    State::Undecided,
+                    format!("an init container of {owner} may create {need}, and none runs here. Use --provider kind"),
+                );
+            }
+        }
         if !waits.is_empty() && !is_at_work && pod.text("/status/phase") == "Pending" {
             return Vertex::all(waits, format!("{} cannot start without it", named(world, &owner)));
         }
@@ -160,7 +206,11 @@ impl Analysis<'_> {
         }
         let uses_it = |object: &&Object| workload::claims(object).any(|used| used == key);
         let users: Vec<_> = world.objects.iter().map(|(_, object)| object).filter(uses_it).collect();
-        let owned = world.objects.in_namespace("apps", "StatefulSet", &key.namespace).any(|set| key.name.contains(set.name()));
+        let owned = world.objects.in_namespace("apps", "StatefulSet", &key.namespace).any(|set| {
+            set.list("/spec/volumeClaimTemplates")
+                .iter()
+                .any(|template| key.name.starts_with(&format!("{}-{}-", template.text("/metadata/name"), set.name())))
+        });
         if !is_ours || owned || claim.text("/status/phase") == "Bound" || users.iter().any(|user| user.kind() == "Pod") {
             return Vertex::new(State::Moving, format!("{key} is being bound"));
         }

@@ -1,0 +1,5 @@
+# Children are this same chart with `child` set. ci/ tells them where it is served from.
+child: ""
+source: {}
+argocd: {namespace: argocd, account: argocd-application-controller}
+children: 5

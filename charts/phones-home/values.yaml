@@ -1,0 +1,1 @@
+url: http://updates.example.invalid/
