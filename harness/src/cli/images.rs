@@ -9,7 +9,7 @@ use crate::error::{Attempt, Error, Result};
 use crate::object::{Json, Object};
 use crate::runner::{Prepared, preview};
 use crate::scenario::{Options, Provider, Scenario, Subject, read_chart};
-use crate::sources::helm::{Helm, Release};
+use crate::sources::helm::{Helm, Release, read_values};
 use crate::sources::{self, Placeholders, git, location};
 use crate::toolchain::{ImageSource, Toolchain, Versions, pins};
 use crate::{files, judge, suite, workload};
@@ -177,9 +177,10 @@ impl Inventory {
                     value_files: Vec::new(),
                     set,
                 };
-                for (index, file) in values.iter().enumerate() {
+                let documents = values.iter().map(|file| read_values(file)).collect::<Result<Vec<_>>>()?.concat();
+                for (index, text) in documents.iter().enumerate() {
                     release.value_files.push(scratch.path().join(format!("{index}.yaml")));
-                    files::write(&release.value_files[index], placeholders.fill(&files::read_input(file)?))?;
+                    files::write(&release.value_files[index], placeholders.fill(text))?;
                 }
                 inventory.note_chart(subject, &prepared.folder)?;
                 preview::chart(&helm, &prepared.folder, &release, true).await?

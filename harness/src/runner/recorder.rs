@@ -116,6 +116,7 @@ impl Recorder {
         let redactor = &mut self.redactor;
         let text = match &mut entry {
             Entry::Request(request) => &mut request.message,
+            Entry::Fetch(fetch) => &mut fetch.path,
             Entry::Log { lines: text, .. }
             | Entry::RenderFailed(text)
             | Entry::Note(text)

@@ -12,7 +12,7 @@ use crate::files;
 use crate::history::Entry;
 use crate::object::{ARGO, Json, Key, Object};
 use crate::scenario::{Layout, Scenario, Subject};
-use crate::sources::helm::{Helm, Release, Rendered, split_set};
+use crate::sources::helm::{Helm, Release, Rendered, read_values, split_set};
 use crate::sources::{self, Placeholders, Sources, archive, git};
 
 /// A subject as a folder on this machine.
@@ -66,8 +66,8 @@ impl Prepared {
 pub struct Version {
     subject: Subject,
     prepared: Option<Prepared>,
-    /// The texts of the values files, placeholders unfilled.
-    values: Vec<String>,
+    /// Each document of the values files, placeholders unfilled, with the file that it is from.
+    values: Vec<(PathBuf, String)>,
     set: Vec<String>,
     is_candidate: bool,
     pub preview: Option<Rendered>,
@@ -92,10 +92,11 @@ pub struct Stage<'a> {
 
 impl Version {
     fn new(subject: &Subject, values: &[PathBuf], set: &[String], is_candidate: bool) -> Result<Self> {
+        let documents = |path: &PathBuf| Ok(read_values(path)?.into_iter().map(|text| (path.clone(), text)).collect());
         Ok(Self {
             prepared: Prepared::local(subject)?,
             subject: subject.clone(),
-            values: values.iter().map(|path| files::read_input(path)).collect::<Result<_>>()?,
+            values: values.iter().map(documents).collect::<Result<Vec<Vec<_>>>>()?.concat(),
             set: set.iter().flat_map(|pairs| split_set(pairs)).collect(),
             preview: None,
             is_candidate,
@@ -138,7 +139,7 @@ impl<'a> Stage<'a> {
             let mut release =
                 Release { name: scenario.release.clone(), namespace: scenario.namespace.clone(), ..Release::default() };
             release.set = candidate.set.iter().map(|pair| placeholders.fill(pair)).collect();
-            for (index, text) in candidate.values.iter().enumerate() {
+            for (index, (_, text)) in candidate.values.iter().enumerate() {
                 release.value_files.push(scratch.join(format!("values-{index}.yaml")));
                 files::write(&release.value_files[index], placeholders.fill(text))?;
             }
@@ -147,7 +148,7 @@ impl<'a> Stage<'a> {
                 Ok(rendered) => candidate.preview = Some(preview::under(shown, rendered)),
                 Err(Error::Command { output, .. }) if preview::is_final(&chart.folder, &output) => {
                     let root = Key::new(ARGO, "Application", scenario.argocd_namespace(), &scenario.release);
-                    let files = release.value_files.iter().zip(&options.values);
+                    let files = release.value_files.iter().zip(candidate.values.iter().map(|(file, _)| file));
                     let words = files
                         .fold(output, |words, (copy, file)| words.replace(&*copy.to_string_lossy(), &files::for_display(file)));
                     recorder.record(Entry::Origins(
@@ -161,7 +162,8 @@ impl<'a> Stage<'a> {
             }
         }
         recorder.redactor.learn(candidate.preview.iter().flat_map(|files| files.values().flatten()));
-        let uses_the_registry = candidate.values.iter().chain(&candidate.set).any(|text| text.contains("@registry@"));
+        let uses_the_registry =
+            candidate.values.iter().map(|(_, text)| text).chain(&candidate.set).any(|text| text.contains("@registry@"));
         Ok(Some(Self {
             scenario,
             sources,
@@ -244,7 +246,7 @@ impl<'a> Stage<'a> {
         let options = &self.scenario.options;
         let append = |list: &mut Value, items: Vec<Value>| *list = list.list("").iter().cloned().chain(items).collect();
         let files: Vec<Value> =
-            version.values.iter().map(|text| self.sources.serve_values(placeholders.fill(text)).into()).collect();
+            version.values.iter().map(|(_, text)| self.sources.serve_values(placeholders.fill(text)).into()).collect();
         // Argo CD would expand `$NAME` in a parameter.
         let parameter = |(name, value): (&str, &str)| json!({"name": name, "value": placeholders.fill(value).replace('$', "$$")});
         let parameters: Vec<_> = version.set.iter().filter_map(|pair| pair.split_once('=')).map(parameter).collect();

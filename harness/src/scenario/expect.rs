@@ -80,7 +80,9 @@ pub struct Expect {
 
 impl Expect {
     pub fn select(&self, mode: &str, argocd: &str, provider: Provider) -> Expect {
-        let among = |listed: &[String], actual: &str| listed.is_empty() || listed.iter().any(|entry| entry == actual);
+        let parts = |mode: &str| mode.split('+').map(str::to_owned).collect::<std::collections::BTreeSet<_>>();
+        let among =
+            |listed: &[String], actual: &str| listed.is_empty() || listed.iter().any(|entry| parts(entry) == parts(actual));
         let applies = |case: &&Expect| {
             among(&case.modes, mode) && among(&case.argocd, argocd) && case.provider.is_none_or(|only| only == provider)
         };

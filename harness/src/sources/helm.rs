@@ -71,6 +71,20 @@ impl Helm {
     }
 }
 
+/// The documents of a values file, each as written. Helm 3 would drop all but the first without a word.
+pub fn read_values(path: &Path) -> Result<Vec<String>> {
+    let mut documents = vec![String::new()];
+    for line in files::read_input(path)?.split_inclusive('\n') {
+        match documents.last_mut() {
+            Some(document) if line.split_whitespace().next() != Some("---") || !line.starts_with('-') => document.push_str(line),
+            _ => documents.push(line.into()),
+        }
+    }
+    let has_content =
+        |line: &str| !matches!(line.split('#').next().unwrap_or(line).trim(), "" | "---" | "...") && !line.starts_with('%');
+    Ok(documents.into_iter().filter(|document| document.lines().any(has_content)).collect())
+}
+
 /// Splits `a=1,b=2` as Helm does: at commas that are neither escaped nor inside braces.
 pub fn split_set(text: &str) -> Vec<String> {
     let (mut pairs, mut depth, mut escaped) = (vec![String::new()], 0, false);

@@ -19,7 +19,7 @@ fn too_large(root: &Path, limit: String) -> Error {
     Error::input(format!("{} holds more than the limit of {limit}; list what is not needed in .gitignore", root.display()))
 }
 
-/// Files that Git would not ignore, whether or not the folder is a repository. `.env` files never are.
+/// Files that Git would not ignore, whether or not the folder is a repository. `.env` counts as ignored.
 pub fn visible_files(root: &Path) -> Result<BTreeSet<PathBuf>> {
     let mut walk = ignore::WalkBuilder::new(root);
     walk.hidden(false).ignore(false).require_git(false).parents(!git::is_ignored(root) && git::top_level(root).is_some());

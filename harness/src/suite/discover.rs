@@ -38,7 +38,7 @@ pub struct Selection {
     /// Upgrade each chart from its version on the target branch
     #[arg(long, env = "SYNCPROOF_UPGRADE", value_parser = clap::builder::BoolishValueParser::new())]
     upgrade: bool,
-    /// A chart-testing configuration [default: ct.yaml or .ct.yaml, here or in .github]
+    /// A chart-testing configuration [default: ct.yaml, .ct.yaml, .github/ct.yaml or .ct/ct.yaml]
     #[arg(long, value_name = "FILE", env = "SYNCPROOF_CONFIG")]
     config: Option<PathBuf>,
 }

@@ -82,6 +82,12 @@ fn expand_entry(entry: &Entry, options: Options, plan: &mut Plan) -> Result<()> 
     let prefix =
         entry.suite.iter().map(|suite| files::stem(suite)).chain([options.name.clone().unwrap_or_else(|| own_name.clone())]);
     for (variant, values) in value_variants(&subject, &options, &mut plan.remarks)? {
+        for file in values.iter().filter(|file| sources::helm::read_values(file).is_ok_and(|documents| documents.len() > 1)) {
+            plan.remarks.push(format!(
+                "{} has several documents, which are applied in order; Helm 3 by itself reads only the first",
+                files::for_display(file)
+            ));
+        }
         for mode in &modes {
             for versions in argocd.iter().flat_map(|argocd| kubernetes.iter().map(|kubernetes| Versions { argocd, kubernetes })) {
                 if plan.scenarios.len() == limits::SCENARIOS {

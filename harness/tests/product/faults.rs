@@ -43,7 +43,9 @@ fn after_sigkill_children_die_and_clean_takes_only_what_is_ours() {
     sandbox.run("clean").expect(0, &["nothing to remove"]);
     assert!(sandbox.processes().len() >= 7);
     child.kill().and_then(|()| child.wait()).unwrap();
-    eventually("the children's end", || sandbox.processes().is_empty() && sandbox.leftovers().len() == 1);
+    eventually("the children's end", || {
+        sandbox.processes().is_empty() && sandbox.leftovers().iter().all(|folder| !folder.join("kubeconfig").exists())
+    });
     let foreign = sandbox.temporary().join("syncproof-run-of-someone-else");
     std::fs::create_dir(&foreign).unwrap();
     sandbox.run("clean").expect(0, &["removed"]);

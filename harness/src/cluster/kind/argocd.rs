@@ -4,6 +4,7 @@
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 
+use super::nodes::direct_api_access;
 use crate::argocd::{Component, Wiring, cache::ManifestCache};
 use crate::cluster::{Api, Order};
 use crate::error::{Attempt, Error, Result};
@@ -19,11 +20,12 @@ pub struct Pods {
     api: Api,
     key: Key,
     wiring: Wiring,
+    control_plane: String,
     sets_started: bool,
 }
 
 impl Pods {
-    pub fn new(api: &Api, order: &Order<'_>, relay: &str) -> Self {
+    pub fn new(api: &Api, order: &Order<'_>, relay: &str, control_plane: String) -> Self {
         let wiring = Wiring {
             redis: format!("127.0.0.1:{REDIS_PORT}"),
             redis_password: digest::token(),
@@ -32,7 +34,13 @@ impl Pods {
             authority_file: "/sources/ca.pem".into(),
             scratch: "/tmp".into(),
         };
-        Self { api: api.clone(), key: Key::new("", "Pod", &order.argocd.namespace, POD), wiring, sets_started: false }
+        Self {
+            api: api.clone(),
+            key: Key::new("", "Pod", &order.argocd.namespace, POD),
+            wiring,
+            control_plane,
+            sets_started: false,
+        }
     }
 
     fn container(&self, order: &Order<'_>, images: &KindImages, component: Component, wiring: &Wiring) -> Value {
@@ -48,7 +56,7 @@ impl Pods {
         json!({
             "name": component.name(), "image": images.argocd.name, "imagePullPolicy": "Never",
             "command": ["tini", "--", "argocd"], "args": order.argocd.arguments(component, wiring),
-            "env": order.argocd.environment(component, wiring).into_iter().map(variable).collect::<Vec<_>>(),
+            "env": order.argocd.environment(component, wiring).into_iter().map(variable).chain(direct_api_access(&self.control_plane)).collect::<Vec<_>>(),
             "volumeMounts": [{"name": "sources", "mountPath": "/sources"}],
         })
     }
@@ -62,13 +70,7 @@ impl Pods {
         order.argocd.own("v1", "Pod", name, json!({"spec": spec}))
     }
 
-    pub async fn start(
-        &self,
-        order: &Order<'_>,
-        images: &KindImages,
-        node: &str,
-        service_route: impl Future<Output = Result<()>>,
-    ) -> Result<()> {
+    pub async fn start(&self, order: &Order<'_>, images: &KindImages, node: &str) -> Result<()> {
         let secrets =
             json!({"ca": order.sources.authority_pem(), "proxy": self.wiring.proxy_url, "redis": self.wiring.redis_password});
         self.api.apply(order.argocd.own("v1", "Secret", POD, json!({"stringData": secrets}))).await?;
@@ -81,9 +83,9 @@ impl Pods {
         let open = Wiring { repo_server: format!("0.0.0.0:{REPO_PORT}"), ..self.wiring.clone() };
         let repo_server = self.container(order, images, Component::RepoServer, &open);
         let controller = self.container(order, images, Component::Controller, &self.wiring);
-        // Without the first the pod's token cannot be mounted; without the second the controller exits.
+        // Without this the pod's token cannot be mounted, and the kubelet backs off.
         let authority = Key::new("", "ConfigMap", &self.key.namespace, "kube-root-ca.crt");
-        tokio::try_join!(self.api.await_object(&authority, |_| true), service_route)?;
+        self.api.await_object(&authority, |_| true).await?;
         let mut pod = self.pod(order, POD, Component::Controller, node, vec![redis, repo_server, controller]);
         // `argocd admin dashboard` finds Redis by this label.
         pod["metadata"]["labels"]["app.kubernetes.io/name"] = POD.into();

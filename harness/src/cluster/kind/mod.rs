@@ -67,12 +67,17 @@ impl Lease {
         let nodes = pool.take(order, &images).await?;
         let proxy = order.sources.serve(nodes.listen()?);
         let api = nodes.api().await?;
-        let argocd = argocd::Pods::new(&api, order, &nodes.relay_address().await?);
+        let argocd =
+            argocd::Pods::new(&api, order, &nodes.relay_address().await?, nodes.engine.address_of(&nodes.names[0]).await?);
         let mut lease = Self { registry: None, nodes, api: api.clone(), images, argocd, audit: None };
         let install = async {
             bootstrap::install(&api, order).await?;
-            lease.argocd.start(order, &lease.images, &lease.nodes.names[0], lease.nodes.await_service_route()).await?;
-            tokio::try_join!(bootstrap::await_controllers(&api, order), lease.nodes.await_dns(&api))
+            lease.argocd.start(order, &lease.images, &lease.nodes.names[0]).await?;
+            tokio::try_join!(
+                bootstrap::await_controllers(&api, order),
+                lease.nodes.await_dns(&api),
+                lease.nodes.await_service_route()
+            )
         };
         let mirror = async {
             match order.pulls_from_mirror || !order.mirrored.is_empty() {

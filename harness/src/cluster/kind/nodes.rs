@@ -39,6 +39,12 @@ pub async fn dns_pods(api: &Api) -> Result<Vec<Object>> {
     Ok(list.list("/items").iter().map(with_kind).filter(|pod: &Object| !pod.is_terminating() && pod.holds("Ready")).collect())
 }
 
+/// Variables that let one of our pods reach the API server without waiting for kube-proxy.
+pub fn direct_api_access(control_plane: &str) -> [Value; 2] {
+    [("KUBERNETES_SERVICE_HOST", control_plane), ("KUBERNETES_SERVICE_PORT", "6443")]
+        .map(|(name, value)| json!({"name": name, "value": value}))
+}
+
 async fn script(node: &str, name: &str, arguments: &[String]) -> Result<()> {
     docker::exec(node)
         .args(["bash", "-s", "--"])
@@ -148,7 +154,7 @@ impl Nodes {
     async fn adjust(&self, api: &Api) -> Result<()> {
         let dns = |group, kind| Key::new(group, kind, "kube-system", "coredns");
         api.patch(&dns("", "ConfigMap"), "", &json!({"data": {"Corefile": data::text("kind/Corefile")}})).await?;
-        let quick = json!({"name": "coredns", "readinessProbe": {"periodSeconds": 1}});
+        let quick = json!({"name": "coredns", "readinessProbe": {"periodSeconds": 1}, "env": direct_api_access(&self.engine.address_of(&self.names[0]).await?)});
         let patch = json!({"spec": {"replicas": 1, "strategy": {"type": "Recreate", "rollingUpdate": null}, "template": {"spec": {"containers": [quick]}}}});
         let path = api.path_of(&dns("apps", "Deployment")).await?;
         let answer = api.send(http::Method::PATCH, &path, "application/strategic-merge-patch+json", Some(&patch)).await?;
@@ -184,12 +190,12 @@ impl Nodes {
         wait::until("the API server", || api.text("/readyz")).await.map(|_| api)
     }
 
-    /// Waits until pods can reach the API server, which takes kube-proxy's rules.
+    /// Waits until pods can reach the cluster's DNS, and so every Service, which takes kube-proxy's rules.
     pub async fn await_service_route(&self) -> Result<()> {
         let probe = [
             "sh",
             "-c",
-            "iptables-save -t nat | grep -q 'default/kubernetes:https' || nft list table ip kube-proxy | grep -q default/kubernetes",
+            "iptables-save -t nat | grep -q 'kube-dns:dns ->' || nft list table ip kube-proxy | grep -q 'endpoint.*kube-dns'",
         ];
         wait::until("kube-proxy", || async { docker::exec(&self.names[0]).args(probe).text().await.map(drop) }).await
     }
