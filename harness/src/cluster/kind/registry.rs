@@ -32,7 +32,10 @@ struct Mirror {
 pub async fn start(nodes: &Nodes, order: &Order<'_>, images: &KindImages) -> Result<Service> {
     let (service, port) = Service::registry(&nodes.engine.provide(order.toolchain, &images.registry).await?, &nodes.name).await?;
     let address = format!("127.0.0.1:{port}");
-    let protocol = ClientProtocol::HttpsExcept(vec![address.clone()]);
+    // Like Docker, speak plain HTTP to a registry on loopback.
+    let hosts = order.mirrored.iter().filter_map(|image| image.split('/').next());
+    let on_loopback = hosts.filter(|host| matches!(host.split(':').next(), Some("localhost" | "127.0.0.1")));
+    let protocol = ClientProtocol::HttpsExcept(on_loopback.chain([address.as_str()]).map(Into::into).collect());
     let config = ClientConfig { protocol, use_monolithic_push: true, no_proxy: Some("127.0.0.1".into()), ..Default::default() };
     let mirror = Mirror { client: Client::new(config), address };
     let parse = |image: &str| image.parse::<Reference>().attempt(format!("read the image name {image}"));
