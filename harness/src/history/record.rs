@@ -137,6 +137,9 @@ pub struct Request {
     /// Whether the authorizer said no, as opposed to validation or admission.
     pub denied: bool,
     pub message: String,
+    /// The program that asked, without its version.
+    #[serde(default)]
+    pub client: String,
 }
 
 /// "May this user do that?"

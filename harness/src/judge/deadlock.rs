@@ -18,8 +18,11 @@ pub fn findings(analysis: &Analysis) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut chains: Vec<Vec<Node>> = Vec::new();
     let is_wanted = |node: &&Node| matches!(analysis.vertices[*node].state, State::Waiting(Join::Any, _));
+    // A workload that is missing only as a possible producer is no cause of its own.
+    let waiters = || analysis.vertices.iter().filter(|(node, _)| !matches!(node, Node::Producer(..)));
+    let is_needed = |node: &&Node| waiters().any(|(_, vertex)| vertex.waits().contains(node));
+    let mut causes: Vec<_> = dead.iter().filter(is_wanted).filter(is_needed).collect();
     // Missing objects first: they are what a maintainer can move.
-    let mut causes: Vec<_> = dead.iter().filter(is_wanted).collect();
     causes.sort_by_key(|node| !matches!(node, Node::Missing(need) if !is_workload(world, &need.object)));
     for cause in causes {
         let Some(chain) = chain_of(analysis, &dead, cause) else { continue };

@@ -27,7 +27,16 @@ static DENIAL: LazyLock<Regex> =
 pub fn quoted(object: &Key, message: &str) -> Option<Request> {
     let words = DENIAL.captures(message).filter(|_| is_refusal(message))?;
     let (user, verb, resource) = (words[1].into(), words[2].into(), words[3].into());
-    Some(Request { user, verb, resource, object: object.clone(), code: 403, denied: true, message: message.into() })
+    Some(Request {
+        user,
+        verb,
+        resource,
+        object: object.clone(),
+        code: 403,
+        denied: true,
+        message: message.into(),
+        client: String::new(),
+    })
 }
 
 /// Every refusal of the step. The audit log misses none, but does not name an object whose creation
@@ -43,7 +52,10 @@ pub fn refusals(world: &World) -> Vec<Request> {
         .filter_map(|event| quoted(&Key::referred_by(&event["involvedObject"]), event.text("/message")));
     let is_same =
         |one: &Request, other: &Request| one.user == other.user && one.resource == other.resource && one.verb == other.verb;
-    let audited = || world.step.refusals.iter().filter(|request| request.is_forbidden());
+    // After any "not found", kubectl looks whether the namespace exists, only to word its message.
+    let is_kubectls_probe =
+        |request: &Request| request.client == "kubectl" && request.verb == "get" && request.resource == "namespaces";
+    let audited = || world.step.refusals.iter().filter(|request| request.is_forbidden() && !is_kubectls_probe(request));
     for request in audited() {
         if !found.iter().any(|known| is_same(known, request) && known.object.namespace == request.object.namespace)
             || !request.object.name.is_empty()

@@ -124,6 +124,7 @@ fn refusal(user: &str, denied: bool, message: &str) -> Entry {
         code: 403,
         denied,
         message: message.into(),
+        client: "kubectl".into(),
     })
 }
 
@@ -211,6 +212,33 @@ fn a_cycle_is_a_deadlock_unless_a_running_workload_may_break_it() {
     assert_eq!(with_operator(false, json!({})), (true, (Verdict::Fail, vec![Code::Deadlock])));
     assert_eq!(with_operator(true, json!({})), (false, (Verdict::Fail, vec![Code::Timeout])));
     assert_eq!(with_operator(true, json!({"simulated": true})), (true, (Verdict::Inconclusive, vec![])));
+}
+
+#[test]
+fn a_later_workload_that_merely_has_the_right_is_not_part_of_the_advice() {
+    let mut story = Story::blocked(json!({}), 600, &[]);
+    let (app, rbac) = (story.judge.world.root.clone(), "rbac.authorization.k8s.io/v1");
+    let late = json!({"annotations": {"argocd.argoproj.io/sync-wave": "5"}});
+    let extra = [
+        object(
+            "apps/v1",
+            "Deployment",
+            "operator",
+            json!({"metadata": late, "spec": {"template": {"spec": {"containers": [{}]}}}}),
+        ),
+        object(rbac, "Role", "all", json!({"rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]})),
+        object(
+            rbac,
+            "RoleBinding",
+            "all",
+            json!({"roleRef": {"kind": "Role", "name": "all"}, "subjects": [{"kind": "ServiceAccount", "name": "default"}]}),
+        ),
+    ];
+    let objects = story.judge.world.renders[&app].values().cloned().chain(extra).collect();
+    story.tell(Entry::Render { app, objects });
+    // The blocked pod shares the account, so it is a producer too, and as dead as the other.
+    let advice = story.end().findings.remove(0).advice;
+    assert!(advice.starts_with("Move Secret/shop/token") && !advice.contains("operator"), "{advice}");
 }
 
 #[test]

@@ -202,6 +202,7 @@ fn request(api: &Api, event: &Value) -> Option<Request> {
             _ => format!("{plural}/{subresource}"),
         },
         code,
+        client: event.text("/userAgent").split('/').next()?.into(),
         denied: event["annotations"]["authorization.k8s.io/decision"] == "forbid",
         message: event.text("/responseStatus/message").into(),
     })
