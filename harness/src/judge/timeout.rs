@@ -1,7 +1,7 @@
 //! `timeout`: the bound passed while things were still moving, and nothing more exact is proved.
 
 use super::finding::{named, some_of};
-use super::waits::{Analysis, Node, State};
+use super::waits::{Analysis, Node, State, Vertex};
 use super::{Finding, Ruling, sync_failed, unhealthy};
 use crate::object::Key;
 use crate::scenario::Code;
@@ -14,7 +14,12 @@ pub fn rule(analysis: &Analysis, ailing: Vec<Finding>, ruling: &mut Ruling) {
     let world = analysis.world;
     let bound = format!("{:#}", jiff::SignedDuration::from_millis(world.step.bound as i64));
     let stalled = world.stalled.saturating_sub(world.step.stalled_before) * 100 / (world.now - world.step.started).max(1);
-    if stalled > STARVED_PERCENT {
+    // A simulated pod needs no CPU, and a container that exits by itself would do so on any machine.
+    let needs_cpu = |(node, vertex): (&Node, &Vertex)| {
+        matches!(vertex.state, State::Moving) && (!world.header.simulated || matches!(node, Node::App(_)))
+    };
+    let may_be_ours = analysis.vertices.iter().any(needs_cpu) || ailing.iter().any(|finding| finding.message.contains("probe"));
+    if stalled > STARVED_PERCENT && may_be_ours {
         let advice = "Run fewer --jobs, or with a longer --timeout";
         return ruling
             .undecided
