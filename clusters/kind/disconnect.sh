@@ -19,5 +19,14 @@ iptables -I OUTPUT -o eth0 -j DISCONNECTED
 iptables -I FORWARD -o eth0 -j DISCONNECTED
 iptables -t mangle -I POSTROUTING -o eth0 -j DISCONNECTED
 
+# A rate limit with no verdict refuses nothing, and keeps a table of which pod tried which address.
+# Services that have no rule yet, and the link-local addresses that SDKs probe, are not outside hosts.
+iptables -t mangle -N TRIED
+for inside in 10.96.0.0/16 10.244.0.0/16 169.254.0.0/16; do iptables -t mangle -A TRIED -d "$inside" -j RETURN; done
+iptables -t mangle -A TRIED -m hashlimit --hashlimit-name tried --hashlimit-mode srcip,dstip --hashlimit-upto 1/second \
+  --hashlimit-htable-expire 86400000
+iptables -t mangle -A FORWARD -o eth0 -d "$gateway" -m conntrack --ctstate NEW -j TRIED
+iptables -t mangle -A FORWARD -o eth0 ! -d "$neighbours" -m conntrack --ctstate NEW -j TRIED
+
 # Docker's resolver asks the outside world on the node's behalf.
 iptables -I INPUT -d 127.0.0.11 -j REJECT

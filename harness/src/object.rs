@@ -10,6 +10,9 @@ pub const ARGO: &str = "argoproj.io";
 pub const EXTENSIONS: &str = "apiextensions.k8s.io";
 pub const ADMISSION: &str = "admissionregistration.k8s.io";
 pub const CRD: &str = "CustomResourceDefinition";
+/// Kinds that no history holds: they change all the time, or only repeat another kind.
+pub const UNRECORDED: [&str; 7] =
+    ["Lease", "Endpoints", "EndpointSlice", "ControllerRevision", "IPAddress", "FlowSchema", "PriorityLevelConfiguration"];
 
 /// Reads by JSON pointer, where an absent field is the empty value of its type.
 pub trait Json {

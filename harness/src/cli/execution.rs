@@ -143,7 +143,8 @@ impl Settings {
         let mut baseline = Baseline::default();
         for outcome in &report.scenarios {
             let name = outcome.name.split('#').next().unwrap_or_default();
-            baseline.accept(name, outcome.findings.iter().map(|finding| (finding.code, finding.objects.first().cloned())));
+            let causes = outcome.findings.iter().flat_map(|finding| finding.causes().map(|cause| (finding.code, cause.cloned())));
+            baseline.accept(name, causes);
         }
         baseline.write(path)?;
         eprintln!("wrote today's findings to {}; from the next run on they are accepted", path.display());

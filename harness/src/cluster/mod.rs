@@ -136,7 +136,7 @@ impl Cluster {
         }
     }
 
-    /// Names that pods looked up outside the cluster, each with the asking pod's address.
+    /// Outside names that pods looked up, and addresses that they tried, each with the pod's own address.
     pub async fn outside_lookups(&self) -> Result<Vec<(String, String)>> {
         match &self.machine {
             Machine::Kind(lease) => lease.outside_lookups().await,

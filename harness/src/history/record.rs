@@ -43,7 +43,7 @@ pub enum Entry {
     Origins(Vec<(Key, String)>),
     Request(Request),
     Fetch(Fetch),
-    /// A pod, known by its address, looked up a host outside the cluster.
+    /// A pod, known by its address, looked up an outside name or tried an outside address.
     Lookup {
         host: String,
         address: String,

@@ -16,6 +16,8 @@ struct Check {
     program: Option<cel::Program>,
     /// Whether any object has had the name.
     named_something: bool,
+    /// Whether `where` has given an answer for any version, as opposed to an error.
+    was_evaluated: bool,
     /// For `always` and `never`, the first version that broke the rule, and how.
     breach: Option<(Key, String)>,
 }
@@ -24,24 +26,29 @@ struct Check {
 pub struct Monitor(BTreeMap<usize, Check>);
 
 impl Check {
+    /// The answer of `where`, which is true if there is none.
+    fn evaluate(&self, object: &Object) -> Result<bool, String> {
+        let Some(program) = &self.program else { return Ok(true) };
+        let mut context = cel::Context::default();
+        context.add_variable_from_value("object", to_cel(object));
+        match program.execute(&context).map_err(|error| error.to_string())? {
+            cel::Value::Bool(answer) => Ok(answer),
+            _ => Err("its value is neither true nor false".into()),
+        }
+    }
+
     /// How the object fails to match; `None` if it matches.
     fn mismatch(&self, object: &Object) -> Option<String> {
         let Pattern { has, condition, .. } = self.assertion.pattern();
-        let lines: String = if has.is_null() {
-            String::new()
-        } else {
-            diff::differences(has, object).iter().map(diff::Difference::lines).collect()
-        };
-        let verdict = self.program.as_ref().zip(condition.as_ref()).and_then(|(program, text)| {
-            let mut context = cel::Context::default();
-            context.add_variable_from_value("object", to_cel(object));
-            match program.execute(&context) {
-                Ok(cel::Value::Bool(true)) => None,
-                Ok(_) => Some(format!("\n  `{text}` is not true")),
-                Err(error) => Some(format!("\n  `{text}` cannot be evaluated: {error}")),
-            }
-        });
-        Some(lines + &verdict.unwrap_or_default()).filter(|mismatch| !mismatch.is_empty())
+        let differences = if has.is_null() { Vec::new() } else { diff::differences(has, object) };
+        let mut lines: String = differences.iter().map(diff::Difference::lines).collect();
+        let text = condition.as_deref().unwrap_or_default();
+        match self.evaluate(object) {
+            Ok(true) => {}
+            Ok(false) => lines += &format!("\n  `{text}` is not true"),
+            Err(error) => lines += &format!("\n  `{text}` cannot be evaluated: {error}"),
+        }
+        Some(lines).filter(|lines| !lines.is_empty())
     }
 
     fn candidates<'a>(&'a self, world: &'a World) -> impl Iterator<Item = (&'a Key, &'a Object)> {
@@ -69,7 +76,7 @@ impl Monitor {
         let check = |(index, step): (usize, &Step)| {
             let Step::Assert(assertion) = step else { return None };
             let program = assertion.pattern().condition.as_ref().and_then(|text| cel::Env::stdlib().compile(text).ok());
-            Some((index, Check { assertion: assertion.clone(), program, named_something: false, breach: None }))
+            Some((index, Check { assertion: assertion.clone(), program, named_something: false, was_evaluated: false, breach: None }))
         };
         Self(steps.iter().enumerate().filter_map(check).collect())
     }
@@ -80,6 +87,7 @@ impl Monitor {
             self.0.values_mut().filter(|check| check.breach.is_none() && object.key().matches(&check.assertion.pattern().object))
         {
             check.named_something = true;
+            check.was_evaluated = check.was_evaluated || check.evaluate(object).is_ok();
             let breach = match &check.assertion {
                 Assertion::Always(_) => check.mismatch(object),
                 Assertion::Never(_) => check.mismatch(object).is_none().then(String::new),
@@ -115,6 +123,12 @@ impl Monitor {
                 (Some(key), format!("{} matched what it never should{how}", named(world, key)))
             }
             (_, Some((key, how))) => (Some(key), format!("{} did not always match: it differed{how}", named(world, key))),
+            (Assertion::Never(pattern), None) if check.named_something && !check.was_evaluated => {
+                let text = pattern.condition.as_deref().unwrap_or_default();
+                let way_out = "Check its spelling, and guard fields that may be absent with has()";
+                ruling.undecided.push(format!("`{text}` could not be evaluated for any version of {wanted}. {way_out}"));
+                return ruling;
+            }
             (Assertion::Always(_), None) if !check.named_something => (None, format!("no object was ever called {wanted}")),
             (Assertion::Eventually(_), _) if !self.is_met_now(world) => match check.candidates(world).next() {
                 Some((key, object)) => (

@@ -53,9 +53,12 @@ fn chain_of(analysis: &Analysis, dead: &BTreeSet<Node>, cause: &Node) -> Option<
     let graph = analysis.graph();
     let mut path = if has_own_producer(analysis, cause) {
         // A workload says more about the way round than an Application that merely might help.
-        let producers = analysis.vertices[cause].waits().iter().filter(|wait| matches!(wait, Node::Producer(..)));
+        let mut producers: Vec<_> =
+            analysis.vertices[cause].waits().iter().filter(|wait| matches!(wait, Node::Producer(..))).collect();
+        // Of several with the right, a Job is the one that was written to use it.
+        producers.sort_by_key(|producer| subject(analysis.world, producer).kind != "Job");
         let rendered = matches!(cause, Node::Missing(need) if analysis.world.rendered(&need.object).is_some());
-        let through = producers.filter(|_| !rendered).find_map(|producer| graph.path(producer, cause, dead));
+        let through = producers.into_iter().filter(|_| !rendered).find_map(|producer| graph.path(producer, cause, dead));
         through.or_else(|| graph.path(cause, cause, dead).map(|ring| ring[1..].to_vec()))?
     } else {
         let apps = dead.iter().filter(|node| matches!(node, Node::App(_)));
@@ -98,9 +101,10 @@ fn describe(analysis: &Analysis, chains: &[Vec<Node>]) -> Finding {
             .flat_map(|app| epilogue(world, app))
             .collect::<BTreeSet<_>>(),
     );
-    let causes = chains.iter().filter_map(|chain| chain.first());
-    let objects: Vec<_> = causes.chain(chains.iter().flatten()).map(|node| subject(world, node)).collect();
-    let mut finding = Finding::new(world, Code::Deadlock, lines.join("\n"), &objects);
+    let causes: Vec<_> = chains.iter().map(|chain| subject(world, &chain[0])).collect();
+    let involved: Vec<_> = chains.iter().flatten().map(|node| subject(world, node)).collect();
+    let mut finding = Finding::new(world, Code::Deadlock, lines.join("\n"), causes.iter().chain(&involved));
+    finding.further_causes = causes.iter().collect::<BTreeSet<_>>().len() - 1;
     if has_own_producer(analysis, &chains[0][0]) {
         finding.cycle = chains[0].iter().rev().map(|node| subject(world, node).to_string()).collect();
         finding.cycle.dedup();

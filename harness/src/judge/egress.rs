@@ -45,7 +45,8 @@ pub fn findings(world: &World) -> Vec<Finding> {
             .iter()
             .find(|(key, (pod, _))| pod.text("/status/podIP") == address && !world.baseline.contains(key));
         if let Some((_, (_, workload))) = asker {
-            let message = format!("{} looked up {host}, which is outside the cluster", named(world, workload));
+            let verb = if host.parse::<std::net::IpAddr>().is_ok() { "tried to reach" } else { "looked up" };
+            let message = format!("{} {verb} {host}, which is outside the cluster", named(world, workload));
             found
                 .entry((host.clone(), workload.clone()))
                 .or_insert((message, "Put what it fetches into its image, or let a value point it at a mirror."));

@@ -25,6 +25,9 @@ pub struct Finding {
     /// For a deadlock, the things that wait on each other: each on the next, and the last on the first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cycle: Vec<String>,
+    /// How many of the objects after the first are at fault as well.
+    #[serde(skip)]
+    pub further_causes: usize,
     /// The advice as changes that `--verify-advice` can make.
     #[serde(skip)]
     pub fixes: Vec<Fix>,
@@ -52,8 +55,22 @@ impl Finding {
         }
         let mut files: Vec<_> = keys.iter().filter_map(|key| world.origins.get(key).cloned()).collect();
         files.dedup();
-        let objects = keys.iter().map(|key| key.id()).collect();
-        Self { code, message, objects, advice: String::new(), step: String::new(), files, cycle: Vec::new(), fixes: Vec::new() }
+        Self {
+            code,
+            message: keys.iter().fold(message, |message, key| with_file_once(world, key, message)),
+            objects: keys.iter().map(|key| key.id()).collect(),
+            advice: String::new(),
+            step: String::new(),
+            files,
+            cycle: Vec::new(),
+            further_causes: 0,
+            fixes: Vec::new(),
+        }
+    }
+
+    /// The objects at fault, or one `None` if it names none. The other objects are bystanders, which many findings share.
+    pub fn causes(&self) -> impl Iterator<Item = Option<&String>> {
+        (0..=self.further_causes).map(|index| self.objects.get(index))
     }
 
     pub fn advise(self, advice: impl Into<String>) -> Self {
@@ -72,6 +89,15 @@ impl Finding {
 /// An object's name, with the file that rendered it where that is known.
 pub fn named(world: &World, key: &Key) -> String {
     world.origins.get(key).map_or_else(|| key.to_string(), |file| format!("{key} ({file})"))
+}
+
+/// Leaves an object's file at its first mention only.
+fn with_file_once(world: &World, key: &Key, message: String) -> String {
+    let full = named(world, key);
+    match message.split_once(&full) {
+        Some((before, after)) => format!("{before}{full}{}", after.replace(&full, &key.to_string())),
+        None => message,
+    }
 }
 
 /// A message on one line, and without its middle if it is long: servers put the useful part last.

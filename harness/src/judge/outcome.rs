@@ -72,10 +72,8 @@ pub struct Ledger {
     last_step: u64,
 }
 
-fn allows(allowance: &Allowance, finding: &Finding) -> bool {
-    // Only the object at fault counts: the others are bystanders that many findings share.
-    let object_fits =
-        allowance.object.as_ref().is_none_or(|pattern| finding.objects.first().is_some_and(|id| id_matches(id, pattern)));
+fn allows(allowance: &Allowance, finding: &Finding, cause: Option<&String>) -> bool {
+    let object_fits = allowance.object.as_ref().is_none_or(|pattern| cause.is_some_and(|id| id_matches(id, pattern)));
     let message_fits = allowance
         .message
         .as_ref()
@@ -147,11 +145,15 @@ impl Ledger {
     }
 
     fn admit(&mut self, world: &World, step: &str, finding: Finding) {
-        let allowed: Vec<_> =
-            world.header.allow.iter().enumerate().filter(|(_, allowance)| allows(allowance, &finding)).collect();
-        self.used_allowances.extend(allowed.iter().map(|(index, _)| index));
+        let covering = |cause| {
+            world.header.allow.iter().enumerate().filter(|(_, allowance)| allows(allowance, &finding, cause)).collect::<Vec<_>>()
+        };
+        let by_cause: Vec<_> = finding.causes().map(covering).collect();
+        self.used_allowances.extend(by_cause.iter().flatten().map(|(index, _)| index));
+        // An accepted cause must not hide a new one beside it.
+        let allowed = by_cause[0].first().filter(|_| by_cause.iter().all(|allowances| !allowances.is_empty()));
         let is_repeat = |known: &Finding| known.code == finding.code && known.headline() == finding.headline();
-        match allowed.first() {
+        match allowed {
             Some((_, allowance)) => {
                 push_new(&mut self.notes, [format!("{} ({}): {}", finding.code, allowance.reason, finding.headline())])
             }

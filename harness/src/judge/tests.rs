@@ -236,9 +236,46 @@ fn a_later_workload_that_merely_has_the_right_is_not_part_of_the_advice() {
     ];
     let objects = story.judge.world.renders[&app].values().cloned().chain(extra).collect();
     story.tell(Entry::Render { app, objects });
-    // The blocked pod shares the account, so it is a producer too, and as dead as the other.
     let advice = story.end().findings.remove(0).advice;
     assert!(advice.starts_with("Move Secret/shop/token") && !advice.contains("operator"), "{advice}");
+}
+
+#[test]
+fn a_workload_that_waits_for_an_object_is_not_named_as_its_producer() {
+    let mut story = Story::blocked(json!({}), 600, &[]);
+    let (app, rbac) = (story.judge.world.root.clone(), "rbac.authorization.k8s.io/v1");
+    let hook = json!({"annotations": {"argocd.argoproj.io/hook": "PostSync"}});
+    let binding = json!({"roleRef": {"kind": "Role", "name": "all"}, "subjects": [{"kind": "ServiceAccount", "name": "default"}]});
+    let extra = [
+        object("batch/v1", "Job", "maker", json!({"metadata": hook, "spec": {"template": {"spec": {"containers": [{}]}}}})),
+        object(rbac, "Role", "all", json!({"rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]})),
+        object(rbac, "RoleBinding", "all", binding),
+    ];
+    let objects = story.judge.world.renders[&app].values().filter(|object| object.kind() != "Secret").cloned().chain(extra).collect();
+    let finding = story.tell(Entry::Render { app, objects }).end().findings.remove(0);
+    assert!(finding.message.contains("Job/shop/maker has the right") && !finding.message.contains("web has"), "{}", finding.message);
+    assert!(finding.advice.starts_with("Move Job/shop/maker"), "{}", finding.advice);
+}
+
+#[test]
+fn an_allowed_cause_of_a_deadlock_does_not_hide_another() {
+    let allowing = |names: &[&str]| {
+        let allow: Vec<_> = names.iter().map(|name| json!({"code": "deadlock", "object": name, "reason": "known"})).collect();
+        let spec = json!({"containers": [{"envFrom": [{"secretRef": {"name": "other"}}]}]});
+        Story::blocked(json!({"allow": allow}), 600, &[]).see(pod("web-2", "web", "Pending", spec)).result().0
+    };
+    assert_eq!([allowing(&["token"]), allowing(&["other"])], [Verdict::Fail; 2]);
+    assert_eq!(allowing(&["token", "other"]), Verdict::Pass);
+}
+
+#[test]
+fn never_is_not_proved_by_an_expression_that_always_fails() {
+    let with = |expression: &str| {
+        let steps = json!([{"assert": {"never": {"object": "ConfigMap/c", "where": expression}}}]);
+        Story::new(json!({"steps": steps})).see(object("v1", "ConfigMap", "c", json!({"data": {"a": "1"}}))).result().0
+    };
+    let expressions = ["object.data.a == '2'", "object.data.a == '1'", "object.dtaa.a == '1'"];
+    assert_eq!(expressions.map(with), [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive]);
 }
 
 #[test]

@@ -94,7 +94,7 @@ impl Runner {
     async fn attempts(&self, scenario: &Scenario, folder: &Path, status: Status<'_>) -> Recorder {
         let mut recorder =
             self.attempt(scenario, folder, Variant { seed: scenario.options.seed, ..Variant::default() }, status).await;
-        let perturbs = scenario.options.perturb && scenario.options.seed.is_none();
+        let perturbs = scenario.options.perturb == Some(true) && scenario.options.seed.is_none();
         let mut notes = Vec::new();
         for (seed, workload) in if perturbs { perturb::seeds(&recorder.judge.world) } else { Vec::new() } {
             if recorder.verdict_so_far() != Verdict::Pass {
@@ -105,7 +105,7 @@ impl Runner {
                 self.attempt(scenario, folder, Variant { seed: Some(seed), notes: notes.clone(), rewrite: None }, status).await;
             notes.push(format!("passed with {workload} held back (--seed {seed})"));
         }
-        if scenario.options.verify_advice && recorder.verdict_so_far() == Verdict::Fail {
+        if scenario.options.verify_advice == Some(true) && recorder.verdict_so_far() == Verdict::Fail {
             let entry = self.try_advice(scenario, folder, &recorder, status).await;
             recorder.record(entry);
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::{Prepared, Session};
-use crate::argocd::MANAGED_BY;
+use crate::argocd::{App, MANAGED_BY};
 use crate::command::Run;
 use crate::error::{Error, Result};
 use crate::history::World;
@@ -24,6 +24,7 @@ fn is_up(world: &World, key: &Key) -> bool {
         }
         "DaemonSet" => object.number("/status/numberReady") > Some(0),
         "Job" => object.holds("Complete"),
+        "Application" if key.is_application() => App(object).is_converged(),
         _ => true,
     })
 }
@@ -32,7 +33,7 @@ impl Session<'_> {
     /// `Ok(Err(reason))` when a prerequisite cannot be had, so that there can be no verdict.
     pub async fn install_prerequisites(&mut self, placeholders: &Placeholders) -> Result<Result<(), String>> {
         let scenario = self.order.scenario;
-        if scenario.options.managed_namespace {
+        if scenario.options.managed_namespace == Some(true) {
             let mut labelled = namespace(&scenario.namespace).into_value();
             labelled["metadata"]["labels"] = json!({MANAGED_BY: scenario.argocd_namespace()});
             let written = self.api.apply(labelled).await?;

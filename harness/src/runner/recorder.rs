@@ -90,7 +90,7 @@ impl Recorder {
             .and_then(|()| Writer::create(folder.join(history::FILE_NAME)));
         let mut recorder = Self {
             judge: Judge::new(header.clone()),
-            plain_renders: options.verify_advice.then(BTreeMap::new),
+            plain_renders: (options.verify_advice == Some(true)).then(BTreeMap::new),
             started: Instant::now(),
             writer: writer.map_err(|error| error.to_string()),
             redactor,

@@ -244,7 +244,7 @@ impl<'a> Session<'a> {
 
     fn may_end(&self, progress: &Progress) -> bool {
         let may_stop_early =
-            || !self.order.scenario.options.no_early_stop && (self.is_quiet() || self.recorder.judge.is_fighting());
+            || self.order.scenario.options.no_early_stop != Some(true) && (self.is_quiet() || self.recorder.judge.is_fighting());
         *progress == Progress::Done || *progress == Progress::Stuck && may_stop_early()
     }
 }

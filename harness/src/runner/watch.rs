@@ -10,17 +10,14 @@ use tokio::{io::AsyncBufReadExt, sync::mpsc, task::JoinSet};
 use crate::cluster::{Api, AuditLog, Resource};
 use crate::error::{Attempt, Error, Result};
 use crate::history::Request;
-use crate::object::{Json, Key, Object};
+use crate::object::{Json, Key, Object, UNRECORDED};
 
-/// Kinds that change all the time, or only repeat another kind.
-const UNWATCHED: [&str; 7] =
-    ["Lease", "Endpoints", "EndpointSlice", "ControllerRevision", "IPAddress", "FlowSchema", "PriorityLevelConfiguration"];
 /// How long the API server may be away before the scenario is given up.
 const OUTAGE: Duration = Duration::from_secs(15);
 pub const MARKER_PATH: &str = "/syncproof/";
 
 pub fn is_watched(key: &Key) -> bool {
-    key.group != "events.k8s.io" && !(key.is_built_in() && UNWATCHED.contains(&key.kind.as_str()))
+    key.group != "events.k8s.io" && !(key.is_built_in() && UNRECORDED.contains(&key.kind.as_str()))
 }
 
 pub enum Observation {

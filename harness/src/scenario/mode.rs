@@ -88,7 +88,7 @@ impl Mode {
             name,
             rights: yaml::parse(rights, &built_in_or_file("rights profile", "rights", "yaml", rights)?)?,
             gate: gate.transpose()?,
-            require_order: merged.require_order || options.require_order,
+            require_order: options.require_order.unwrap_or(merged.require_order),
             disconnected: merged.disconnected,
             openshift_stubs: merged.openshift_stubs,
             argocd_cm: merged.argocd_cm,

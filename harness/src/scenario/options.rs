@@ -10,6 +10,18 @@ use serde_json::Value;
 
 use super::{Allowance, Expect, Step};
 
+/// A flag that a variable, or `--flag=false`, can also turn off.
+trait Switch {
+    fn switch(self) -> Self;
+}
+
+impl Switch for clap::Arg {
+    fn switch(self) -> Self {
+        let parser = BoolishValueParser::new();
+        self.num_args(0..=1).require_equals(true).default_missing_value("true").value_name("BOOL").value_parser(parser).hide_possible_values(true)
+    }
+}
+
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 #[command(next_help_heading = "Scenario")]
@@ -66,8 +78,8 @@ pub struct Options {
     #[arg(long, value_name = "PATTERN", env = "SYNCPROOF_FORBID")]
     pub forbid: Vec<String>,
     /// Judge the order of waves among child Applications in any mode
-    #[arg(long, env = "SYNCPROOF_REQUIRE_ORDER", value_parser = BoolishValueParser::new())]
-    pub require_order: bool,
+    #[arg(long, env = "SYNCPROOF_REQUIRE_ORDER", switch())]
+    pub require_order: Option<bool>,
     /// The health check of child Applications: strict, upstream or a Lua file
     #[arg(long, value_name = "SCRIPT", env = "SYNCPROOF_GATE_SCRIPT")]
     pub gate_script: Option<String>,
@@ -75,8 +87,8 @@ pub struct Options {
     #[arg(long, value_name = "NAME", env = "SYNCPROOF_ARGOCD_INSTANCE")]
     pub argocd_instance: Option<String>,
     /// Label the destination namespace managed-by before the first sync
-    #[arg(long, env = "SYNCPROOF_MANAGED_NAMESPACE", value_parser = BoolishValueParser::new())]
-    pub managed_namespace: bool,
+    #[arg(long, env = "SYNCPROOF_MANAGED_NAMESPACE", switch())]
+    pub managed_namespace: Option<bool>,
     /// The controller's rights: cluster-admin, operator, namespace-scoped or a YAML file
     #[arg(long, value_name = "PROFILE", env = "SYNCPROOF_RIGHTS")]
     pub rights: Option<String>,
@@ -123,17 +135,17 @@ pub struct Options {
     #[arg(long, value_name = "YAML", value_parser = |text: &str| crate::yaml::parse::<Simulation>("declaration", text))]
     pub simulate: Vec<Simulation>,
     /// Run again with each workload held back in turn
-    #[arg(long, env = "SYNCPROOF_PERTURB", value_parser = BoolishValueParser::new())]
-    pub perturb: bool,
+    #[arg(long, env = "SYNCPROOF_PERTURB", switch())]
+    pub perturb: Option<bool>,
     /// Run only the perturbation that printed this seed
     #[arg(long, env = "SYNCPROOF_SEED")]
     pub seed: Option<u32>,
     /// Try the advice on a copy of the rendered manifests, on a fresh cluster
-    #[arg(long, env = "SYNCPROOF_VERIFY_ADVICE", value_parser = BoolishValueParser::new())]
-    pub verify_advice: bool,
+    #[arg(long, env = "SYNCPROOF_VERIFY_ADVICE", switch())]
+    pub verify_advice: Option<bool>,
     /// Wait out the time bound even when the outcome is already proved
-    #[arg(long, env = "SYNCPROOF_NO_EARLY_STOP", value_parser = BoolishValueParser::new())]
-    pub no_early_stop: bool,
+    #[arg(long, env = "SYNCPROOF_NO_EARLY_STOP", switch())]
+    pub no_early_stop: Option<bool>,
     #[arg(skip)]
     pub expect: Option<Expect>,
 }
@@ -187,11 +199,12 @@ impl From<Span> for String {
 
 impl Options {
     /// These options, with every one that `stronger` sets replaced. Allowances add up.
-    pub fn overlaid(&self, stronger: &Options) -> Options {
+    /// An empty one counts as set only if it is among the keys of `written`.
+    pub fn overlaid(&self, stronger: &Options, written: &Value) -> Options {
         let as_json = |options| serde_json::to_value(options).expect("options are plain data");
         let mut merged = as_json(self);
         for (key, value) in as_json(stronger).as_object().into_iter().flatten() {
-            if !(value.is_null() || *value == false || value.as_array().is_some_and(Vec::is_empty)) {
+            if written.get(key).is_some() || !(value.is_null() || value.as_array().is_some_and(Vec::is_empty)) {
                 merged[key] = value.clone();
             }
         }

@@ -48,7 +48,7 @@ impl Baseline {
         files::write(path, yaml::to_string(self))
     }
 
-    /// Replaces what is accepted for one scenario. Each finding is its code and its first object.
+    /// Replaces what is accepted for one scenario. Each finding is its code and an object at fault.
     pub fn accept(&mut self, scenario: &str, findings: impl Iterator<Item = (Code, Option<String>)>) {
         let mut accepted: Vec<_> = findings.map(|(code, object)| Accepted { code, object }).collect();
         accepted.sort();

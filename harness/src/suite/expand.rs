@@ -26,7 +26,7 @@ pub struct Plan {
 pub fn expand(entries: &[Entry], overrides: &Options) -> Result<Plan> {
     let mut plan = Plan::default();
     all_or_errors(entries.iter().map(|entry| {
-        expand_entry(entry, entry.options.overlaid(overrides), &mut plan).map_err(|error| match (&entry.suite, error) {
+        expand_entry(entry, entry.options.overlaid(overrides, &serde_json::Value::Null), &mut plan).map_err(|error| match (&entry.suite, error) {
             (Some(suite), Error::Input(text)) => Error::input(
                 text.lines().map(|line| format!("{}: {line}", files::for_display(suite))).collect::<Vec<_>>().join("\n"),
             ),

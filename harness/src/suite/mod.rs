@@ -45,7 +45,8 @@ pub fn load(paths: &[PathBuf]) -> Result<Vec<Entry>> {
 fn load_file(path: &Path) -> Result<Vec<Entry>> {
     let (origin, text) = (files::for_display(path), files::read_input(path)?);
     // The version comes first: a newer format's keys would only be reported as misspellings.
-    for document in yaml::parse_documents::<serde_json::Value>(&origin, &text)? {
+    let documents = yaml::parse_documents::<serde_json::Value>(&origin, &text)?;
+    for document in &documents {
         if let Some(version) = document["version"].as_u64().filter(|version| *version > FORMAT.into()) {
             return Err(Error::input(format!(
                 "{origin} has format {version}, and this release reads up to {FORMAT}; upgrade syncproof"
@@ -55,12 +56,13 @@ fn load_file(path: &Path) -> Result<Vec<Entry>> {
     keys::check(&origin, &text, schemars::schema_for!(Suite).as_value())?;
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
     let mut entries = Vec::new();
-    for suite in yaml::parse_documents::<Suite>(&origin, &text)? {
+    let written = documents.iter().filter(|document| !document.is_null());
+    for (suite, written) in yaml::parse_documents::<Suite>(&origin, &text)?.into_iter().zip(written) {
         if suite.version == Some(0) {
             return Err(Error::input(format!("{origin}: formats start at version 1")));
         }
-        for own in &suite.scenarios {
-            let mut options = suite.defaults.overlaid(own);
+        for (index, own) in suite.scenarios.iter().enumerate() {
+            let mut options = suite.defaults.overlaid(own, &written["scenarios"][index]);
             options.anchor(absolute.parent().unwrap_or(Path::new("/")));
             entries.push(Entry { options, suite: Some(path.into()) });
         }

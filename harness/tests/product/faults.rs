@@ -1,11 +1,12 @@
 //! When the harness or the machine fails, the verdict is `error`: never a pass, and never the chart's fault.
 
 use std::io::{BufRead, BufReader, Write};
+use std::net::{Shutdown, TcpStream};
 use std::process::Child;
 
-use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, prlimit};
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, Resource, Rlimit, Signal, kill_process, pidfd_getfd, pidfd_open, prlimit};
 
-use crate::support::{PROGRAM, Sandbox, eventually, finish, fixture, start_installing};
+use crate::support::{PROGRAM, Sandbox, eventually, files_below, finish, fixture, start_installing};
 
 fn slow_check() -> String {
     format!("check {} --set seconds=100 --mode clean,gated -j1 --fail-fast --out out", fixture("slow-start"))
@@ -64,6 +65,33 @@ fn a_killed_part_of_the_cluster_is_an_error() {
         kill_process(Pid::from_raw(victim).unwrap(), Signal::KILL).unwrap();
         ends_in_error(&sandbox, child, reason);
     }
+}
+
+/// Shuts down each TCP connection that the process has made. Returns how many there were.
+fn cut_connections(child: &Child) -> usize {
+    let process = pidfd_open(Pid::from_child(child), PidfdFlags::empty()).unwrap();
+    let numbers = std::fs::read_dir(format!("/proc/{}/fd", child.id())).unwrap().flatten();
+    let numbers = numbers.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let streams = numbers.filter_map(|number| pidfd_getfd(&process, number, PidfdGetfdFlags::empty()).ok()).map(TcpStream::from);
+    streams.filter(|stream| stream.peer_addr().is_ok() && stream.shutdown(Shutdown::Both).is_ok()).count()
+}
+
+#[test]
+#[ignore = "needs the right to trace a child process, which containers often lack"]
+fn broken_watches_resume_without_losing_an_object() {
+    let sandbox = Sandbox::new();
+    let line = format!("check {} --set seconds=8 --steps install --out out", fixture("slow-start"));
+    let child = start_installing(&mut sandbox.command(&line));
+    eventually("the pod", || history_so_far(&sandbox).contains(r#""phase":"Running","conditions""#));
+    assert!(cut_connections(&child) > 30, "there is a watch for each kind");
+    let code = child.wait_with_output().unwrap().status.code();
+    assert_eq!(code, Some(0), "{:#}", sandbox.report("out"));
+    assert!(sandbox.histories("out")[0].contains(r#""readyReplicas":1"#), "what happened after the cut is on record");
+}
+
+fn history_so_far(sandbox: &Sandbox) -> String {
+    let history = files_below(&sandbox.path("out")).into_iter().find(|file| file.ends_with("history.jsonl"));
+    String::from_utf8_lossy(&std::fs::read(history.unwrap()).unwrap()).into()
 }
 
 #[test]

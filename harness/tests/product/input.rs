@@ -90,6 +90,25 @@ fn a_flag_beats_a_variable_which_beats_the_suite() {
 }
 
 #[test]
+fn an_entry_or_a_variable_can_undo_a_default() {
+    let sandbox = Sandbox::new();
+    let suite = "defaults: {subject: c, modes: [gated], requireOrder: true}\nscenarios: [{modes: []}]";
+    sandbox.chart("c", "{{ fail \"no cluster is needed\" }}").write("s.yaml", suite);
+    let is_ordered = |variable: Option<&str>| {
+        let mut run = sandbox.command("run s.yaml --out out");
+        finish(run.envs(variable.map(|value| ("SYNCPROOF_REQUIRE_ORDER", value)))).expect(1, &["::clean::"]);
+        sandbox.histories("out")[0].contains("\"requireOrder\":true")
+    };
+    assert_eq!((is_ordered(None), is_ordered(Some("false"))), (true, false));
+}
+
+#[test]
+fn an_assertion_on_a_kind_that_is_not_recorded_is_refused() {
+    let line = format!("check {} --step '{{assert: {{never: {{object: Lease/leader}}}}}}'", fixture("one-deployment"));
+    Sandbox::new().run(&line).expect(2, &["Lease/leader", "not recorded"]);
+}
+
+#[test]
 fn shards_cover_every_scenario_once() {
     let (sandbox, suites) = (Sandbox::new(), repository().join("suites").display().to_string());
     let names = |flags: &str| {

@@ -15,13 +15,6 @@ fn clusters(sandbox: &Sandbox) -> usize {
     owners.lines().filter(|owner| owner.starts_with(sandbox.temporary().to_str().unwrap())).count()
 }
 
-fn histories(sandbox: &Sandbox) -> Vec<String> {
-    let read = |scenario: &serde_json::Value| {
-        std::fs::read_to_string(sandbox.path("out").join(scenario["folder"].as_str().unwrap()).join("history.jsonl"))
-    };
-    sandbox.report("out")["scenarios"].as_array().unwrap().iter().map(|scenario| read(scenario).unwrap()).collect()
-}
-
 /// Also leaves the toolbox in the engine, for tests that tag it.
 fn warm_up(sandbox: &Sandbox) {
     if !finish(sandbox.program("docker").args(["image", "inspect", "syncproof.test/toolbox:1"])).text.contains("RepoTags") {
@@ -54,7 +47,7 @@ scenarios:
         let mut records = history.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
         records.find(|record| record["object"]["kind"] == "Node").map(|record| record["object"]["metadata"]["name"].clone())
     };
-    let nodes: Vec<_> = histories(&sandbox).iter().map(node).collect();
+    let nodes: Vec<_> = sandbox.histories("out").iter().map(node).collect();
     assert!(nodes[0].is_some() && nodes.iter().all(|node| *node == nodes[0]), "one cluster served all three: {nodes:?}");
     assert_eq!((clusters(&sandbox), sandbox.leftovers().len()), (0, 0));
 }
@@ -80,7 +73,7 @@ fn a_pod_reaches_our_server_when_clean_and_only_the_mirror_when_disconnected() {
     let suite = "
 defaults: {subject: CHARTS/phones-home, modes: [disconnected], steps: [install], timeout: 2m}
 scenarios:
-  - {name: cut-off, set: [url=URLcut-off], expect: {findings: [unhealthy], mentions: [Failed to connect]}}
+  - {name: cut-off, set: [url=URLcut-off], expect: {findings: [egress, unhealthy], mentions: [tried to reach, Failed to connect]}}
   - {name: connected, set: [url=URLconnected], modes: [clean]}
   - {name: by-name, expect: {findings: [egress, unhealthy], mentions: [Job/phones-home/fetch, looked up updates.example.invalid]}}
   - {name: mirrored, subject: CHARTS/stray-images, mirrorList: mirror.txt}

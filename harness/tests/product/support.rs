@@ -100,6 +100,12 @@ impl Sandbox {
         serde_json::from_slice(&std::fs::read(self.path(out).join("report.json")).unwrap()).unwrap()
     }
 
+    pub fn histories(&self, out: &str) -> Vec<String> {
+        let path = |scenario: &Value| self.path(out).join(scenario["folder"].as_str().unwrap()).join("history.jsonl");
+        let report = self.report(out);
+        report["scenarios"].as_array().unwrap().iter().map(|scenario| std::fs::read_to_string(path(scenario)).unwrap()).collect()
+    }
+
     /// The processes that a run in this sandbox started, known by their working directory.
     pub fn processes(&self) -> Vec<(i32, String)> {
         let describe = |entry: std::fs::DirEntry| {

@@ -143,7 +143,7 @@ impl Lease {
     }
 
     pub async fn outside_lookups(&self) -> Result<Vec<(String, String)>> {
-        let mut lookups = Vec::new();
+        let mut lookups = self.nodes.tried_addresses().await?;
         for pod in nodes::dns_pods(&self.api).await? {
             let log = self.api.text(&format!("{}/log", self.api.path_of(&pod.key()).await?)).await?;
             let words = log.lines().filter_map(|line| line.split_once("lookup-by ")?.1.split_once(' '));

@@ -235,6 +235,18 @@ impl Nodes {
         futures::future::try_join_all(self.names.iter().map(|node| script(node, "disconnect", &[]))).await.map(drop)
     }
 
+    /// The outside addresses that pods have tried since `disconnect`, each with the pod's own.
+    pub async fn tried_addresses(&self) -> Result<Vec<(String, String)>> {
+        let mut tried = Vec::new();
+        for node in &self.names {
+            let table = docker::exec(node).args(["cat", "/proc/net/ipt_hashlimit/tried"]).text().await?;
+            // A line is `expiry source:0->destination:0 credit...`.
+            let pairs = table.split_whitespace().filter_map(|word| word.strip_suffix(":0")?.split_once(":0->"));
+            tried.extend(pairs.map(|(pod, outside)| (outside.into(), pod.into())));
+        }
+        Ok(tried)
+    }
+
     pub async fn save_from_engine(&self, image: &str) -> Result<PathBuf> {
         let archive = self.folder.join(&format!("image-{}.tar", digest::short(image)));
         docker::cli().args(["save", "--output"]).arg(&archive).args(["--", image]).text().await.map(|_| archive)

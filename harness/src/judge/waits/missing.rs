@@ -88,7 +88,9 @@ impl Analysis<'_> {
         }
         let verbs: &[&str] = if world.objects.get(key).is_some() { &["update", "patch", "create"] } else { &["create", "patch"] };
         let action = Action::new(verbs, &key.group, &plural(world, key), &key.namespace, &key.name);
-        waits.extend(self.producers(&Node::Missing(need.clone()), &action));
+        let producers = self.producers(&Node::Missing(need.clone()), &action);
+        let is_blocked = |node: &Node| matches!(node, Node::Producer(workload, _) if cannot_start_without(world, workload, need));
+        waits.extend(producers.into_iter().filter(|producer| !is_blocked(producer)));
         if let Some(request) = self.request_for(key).filter(|_| waits.is_empty()) {
             let way_out = "Install what makes it, or supply it, with --prerequisite";
             return Vertex::new(
@@ -252,6 +254,17 @@ impl Analysis<'_> {
             format!("{} depends on {key}, whose containers do not run here. Use --provider kind{declaration}", describe(wanted)),
         )
     }
+}
+
+/// Such a workload may have the right to create what it needs, but never the chance.
+fn cannot_start_without(world: &World, workload: &Key, need: &Need) -> bool {
+    let lacks_it = |pod: &Object| {
+        pod.text("/status/phase") == "Pending"
+            && !pod.has("/spec/initContainers/0")
+            && workload::unmet(pod, &world.objects).iter().any(|unmet| unmet.need.object == need.object)
+    };
+    let mut pods = world.pods_of(workload).peekable();
+    pods.peek().is_some() && pods.all(lacks_it) && !world.started_pods.values().any(|(_, started)| started == workload)
 }
 
 /// The keys that pods would go on to ask of an object once it exists.
