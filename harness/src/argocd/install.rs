@@ -175,19 +175,21 @@ impl Installation {
         let (host, port) = wiring.repo_server.split_once(':').unwrap_or_default();
         let (redis, server, namespace) = (&wiring.redis, &wiring.repo_server, &self.namespace);
         let line = match component {
-            Component::RepoServer => format!(
-                "--address={host}|--port={port}|--metrics-address=127.0.0.1|--metrics-port=0|--redis={redis}|--disable-tls"
-            ),
+            Component::RepoServer => {
+                format!("--address={host} --port={port} --metrics-address=127.0.0.1 --metrics-port=0 --disable-tls")
+            }
             Component::Controller => {
                 format!(
-                    "--namespace={namespace}|--redis={redis}|--repo-server={server}|--repo-server-plaintext|--metrics-port=0|--persist-resource-health"
+                    "--namespace={namespace} --repo-server={server} --repo-server-plaintext --metrics-port=0 --persist-resource-health"
                 )
             }
             Component::ApplicationSets => format!(
-                "--namespace={namespace}|--argocd-repo-server={server}|--repo-server-plaintext|--metrics-addr=0|--probe-addr=0|--webhook-addr=127.0.0.1:0"
+                "--namespace={namespace} --argocd-repo-server={server} --repo-server-plaintext
+                 --metrics-addr=0 --probe-addr=0 --webhook-addr=127.0.0.1:0"
             ),
         };
-        line.split('|').chain(["--logformat=text"]).map(Into::into).collect()
+        let cache = (component != Component::ApplicationSets).then(|| format!("--redis={redis}"));
+        line.split_whitespace().chain(["--logformat=text"]).map(Into::into).chain(cache).collect()
     }
 
     pub fn environment(&self, component: Component, wiring: &Wiring) -> Vec<(String, String)> {

@@ -1,10 +1,14 @@
 //! The command line. Only this module turns errors into messages and exit codes.
 
+mod choice;
 mod doctor;
 mod execution;
 mod images;
 mod init;
+mod inventory;
 mod list;
+mod run;
+mod settings;
 pub mod trials;
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
@@ -16,7 +20,9 @@ use crate::error::{Attempt, Error, Result};
 use crate::report::{self, Format, Report};
 use crate::scenario::Options;
 use crate::suite::{self, discover::Selection};
-use execution::{Choice, Settings};
+use choice::Choice;
+use execution::Execution;
+use settings::Settings;
 
 /// Proves that a chart converges under a real Argo CD, and names the cause when it does not.
 #[derive(Parser)]
@@ -127,10 +133,10 @@ pub fn run() -> Result<u8> {
             let mut remarks = Vec::new();
             let entries = selection.entries(&subjects, &mut remarks)?;
             remark(&remarks);
-            execution::run(suite::expand(&entries, &options)?, &choice, &settings, true)
+            run::run(suite::expand(&entries, &options)?, &choice, &settings, true)
         }
         Command::Run { suites, choice, settings, options } => {
-            execution::run(suite::expand(&suite::load(&suites)?, &options)?, &choice, &settings, false)
+            run::run(suite::expand(&suite::load(&suites)?, &options)?, &choice, &settings, false)
         }
         Command::List(arguments) => list::run(&arguments),
         Command::Report { folders, format, out } => {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use clap::Parser;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
-use super::execution::{Choice, Execution, Settings};
+use super::{Choice, Execution, Settings};
 use crate::error::{Error, Result};
 use crate::report::{Report, github, terminal};
 use crate::scenario::{Options, Scenario};

@@ -142,34 +142,26 @@ impl Engine {
     async fn preload(&self, node: &Image, name: &str) -> Result<()> {
         let builder = format!("syncproof-preload-{}", crate::digest::short(name));
         self.remove_container(&builder).await?;
-        let mut run = cli();
-        run.args([
-            "run",
-            "--detach",
-            "--privileged",
-            "--network=none",
-            "--entrypoint=containerd",
-            "--name",
-            &builder,
-            &node.name,
-        ])
-        .text()
-        .await?;
-        let outcome = async {
-            wait::until("containerd in the node image", || async { exec(&builder).args(["ctr", "version"]).text().await }).await?;
-            for image in &node.preload {
-                import_into(&builder, &image.archive).await?;
-            }
-            // The unpacked layers are all that a pod needs; their archives would double what each cluster copies.
-            let discard = "find /var/lib/containerd/*.content -type f -size +1M -printf 'sha256:%f\\n' -delete | xargs ctr -n k8s.io content delete";
-            exec(&builder).args(["sh", "-c", discard]).text().await?;
-            self.0.stop_container(&builder, None).await.attempt("stop the node image's builder")?;
-            let entrypoint = self.0.inspect_image(&node.name).await.attempt("inspect the node image")?.config.and_then(|config| config.entrypoint);
-            let (repo, tag) = name.rsplit_once(':').map(|(repo, tag)| (repo.into(), tag.into())).unzip();
-            let options = query::CommitContainerOptions { container: Some(builder.clone()), repo, tag, ..Default::default() };
-            self.0.commit_container(options, ContainerConfig { entrypoint, ..Default::default() }).await.attempt("commit the node image")
+        let options = ["--detach", "--privileged", "--network=none", "--entrypoint=containerd"];
+        cli().arg("run").args(options).args(["--name", &builder, &node.name]).text().await?;
+        let outcome = self.fill_and_commit(&builder, node, name).await;
+        self.remove_container(&builder).await.and(outcome)
+    }
+
+    async fn fill_and_commit(&self, builder: &str, node: &Image, name: &str) -> Result<()> {
+        wait::until("containerd in the node image", || async { exec(builder).args(["ctr", "version"]).text().await }).await?;
+        for image in &node.preload {
+            import_into(builder, &image.archive).await?;
         }
-        .await;
-        self.remove_container(&builder).await.and(outcome.map(drop))
+        // The unpacked layers are all that a pod needs; their archives would double what each cluster copies.
+        let discard = "find /var/lib/containerd/*.content -type f -size +1M -printf 'sha256:%f\\n' -delete \
+                       | xargs ctr -n k8s.io content delete";
+        exec(builder).args(["sh", "-c", discard]).text().await?;
+        self.0.stop_container(builder, None).await.attempt("stop the node image's builder")?;
+        let original = self.0.inspect_image(&node.name).await.attempt("inspect the node image")?;
+        let config = ContainerConfig { entrypoint: original.config.and_then(|config| config.entrypoint), ..Default::default() };
+        let (repo, tag) = name.rsplit_once(':').map(|(repo, tag)| (repo.into(), tag.into())).unzip();
+        let options = query::CommitContainerOptions { container: Some(builder.into()), repo, tag, ..Default::default() };
+        self.0.commit_container(options, config).await.map(drop).attempt("commit the node image")
     }
 }

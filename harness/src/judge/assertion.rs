@@ -76,7 +76,10 @@ impl Monitor {
         let check = |(index, step): (usize, &Step)| {
             let Step::Assert(assertion) = step else { return None };
             let program = assertion.pattern().condition.as_ref().and_then(|text| cel::Env::stdlib().compile(text).ok());
-            Some((index, Check { assertion: assertion.clone(), program, named_something: false, was_evaluated: false, breach: None }))
+            Some((
+                index,
+                Check { assertion: assertion.clone(), program, named_something: false, was_evaluated: false, breach: None },
+            ))
         };
         Self(steps.iter().enumerate().filter_map(check).collect())
     }

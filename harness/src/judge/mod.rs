@@ -3,8 +3,11 @@
 //! The runner feeds records as they arrive and asks whether to stop; `syncproof report` feeds a
 //! stored history. Both get the same findings, because findings are made only from records.
 
+mod advice;
 mod assertion;
+mod cause;
 mod convergence;
+mod coverage;
 mod deadlock;
 mod delete;
 mod diff;
@@ -16,6 +19,7 @@ mod forbidden;
 mod gate;
 mod graph;
 mod images;
+mod ledger;
 mod outcome;
 mod rbac;
 mod render_error;
@@ -38,7 +42,7 @@ pub use timeline::Moment;
 use crate::history::{Entry, Header, Question, Record, World};
 use crate::object::Key;
 use crate::scenario::Step;
-use outcome::Ledger;
+use ledger::Ledger;
 
 /// How a step stands, for the runner.
 #[derive(Debug, PartialEq)]

@@ -245,15 +245,21 @@ fn a_workload_that_waits_for_an_object_is_not_named_as_its_producer() {
     let mut story = Story::blocked(json!({}), 600, &[]);
     let (app, rbac) = (story.judge.world.root.clone(), "rbac.authorization.k8s.io/v1");
     let hook = json!({"annotations": {"argocd.argoproj.io/hook": "PostSync"}});
-    let binding = json!({"roleRef": {"kind": "Role", "name": "all"}, "subjects": [{"kind": "ServiceAccount", "name": "default"}]});
+    let binding =
+        json!({"roleRef": {"kind": "Role", "name": "all"}, "subjects": [{"kind": "ServiceAccount", "name": "default"}]});
     let extra = [
         object("batch/v1", "Job", "maker", json!({"metadata": hook, "spec": {"template": {"spec": {"containers": [{}]}}}})),
         object(rbac, "Role", "all", json!({"rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]})),
         object(rbac, "RoleBinding", "all", binding),
     ];
-    let objects = story.judge.world.renders[&app].values().filter(|object| object.kind() != "Secret").cloned().chain(extra).collect();
+    let objects =
+        story.judge.world.renders[&app].values().filter(|object| object.kind() != "Secret").cloned().chain(extra).collect();
     let finding = story.tell(Entry::Render { app, objects }).end().findings.remove(0);
-    assert!(finding.message.contains("Job/shop/maker has the right") && !finding.message.contains("web has"), "{}", finding.message);
+    assert!(
+        finding.message.contains("Job/shop/maker has the right") && !finding.message.contains("web has"),
+        "{}",
+        finding.message
+    );
     assert!(finding.advice.starts_with("Move Job/shop/maker"), "{}", finding.advice);
 }
 

@@ -38,9 +38,8 @@ pub fn rule(analysis: &Analysis, ailing: Vec<Finding>, ruling: &mut Ruling) {
     let (mut objects, mut lines): (Vec<Key>, Vec<String>) = Default::default();
     for (node, vertex) in analysis.vertices.iter().rev().filter(|(_, vertex)| !vertex.says.is_empty()) {
         let mut evidence = String::new();
-        if let (Node::Ready(key) | Node::App(key), State::Moving) = (node, &vertex.state) {
-            let key =
-                world.objects.get(key).filter(|_| key.kind == "Pod").map_or(key.clone(), |pod| world.objects.workload_of(pod));
+        if let (Node::Ready(_) | Node::App(_), State::Moving) = (node, &vertex.state) {
+            let key = node.subject(world);
             evidence = unhealthy::evidence(world, &key).replace('\n', "\n  ");
             objects.push(key);
         }

@@ -20,7 +20,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use tokio_util::sync::CancellationToken;
 
 pub use slots::default_jobs;
-pub use stage::Prepared;
 
 use crate::argocd::Installation;
 use crate::cluster::{Cluster, Order, Pool, RunFolder};

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::{Prepared, Session};
+use super::Session;
 use crate::argocd::{App, MANAGED_BY};
 use crate::command::Run;
 use crate::error::{Error, Result};
 use crate::history::World;
 use crate::object::{CRD, Json, Key, Object};
 use crate::scenario::{Layout, Subject};
-use crate::sources::Placeholders;
+use crate::sources::{Placeholders, Prepared};
 
 fn namespace(name: &str) -> Object {
     json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}).into()

@@ -4,11 +4,11 @@ use std::{collections::BTreeMap, path::Path, time::Instant};
 
 use crate::command::shell_words;
 use crate::error::{AtPath, Error, Result};
-use crate::history::{self, Entry, Header, Record, Redactor, Writer};
+use crate::history::{self, Entry, Header, Record, Redactor, Request, Writer};
 use crate::judge::Judge;
 use crate::object::{Key, Object};
 use crate::scenario::{Assertion, Provider, Scenario, Step, Verdict};
-use crate::sources::helm::split_set;
+use crate::sources::{Fetch, helm::split_set};
 
 pub struct Recorder {
     pub judge: Judge,
@@ -114,25 +114,18 @@ impl Recorder {
 
     fn redact(&mut self, mut entry: Entry) -> Entry {
         let redactor = &mut self.redactor;
-        let text = match &mut entry {
-            Entry::Request(request) => &mut request.message,
-            Entry::Fetch(fetch) => &mut fetch.path,
-            Entry::Log { lines: text, .. }
+        match &mut entry {
+            Entry::Object(object) => *object = redactor.object(object.clone()),
+            Entry::Render { objects, .. } => objects.iter_mut().for_each(|object| *object = redactor.object(object.clone())),
+            Entry::Request(Request { message: text, .. })
+            | Entry::Fetch(Fetch { path: text, .. })
+            | Entry::Log { lines: text, .. }
             | Entry::RenderFailed(text)
             | Entry::Note(text)
             | Entry::Undecided(text)
-            | Entry::Failure(text) => text,
-            _ => {
-                return match entry {
-                    Entry::Object(object) => Entry::Object(redactor.object(object)),
-                    Entry::Render { app, objects } => {
-                        Entry::Render { app, objects: objects.into_iter().map(|object| redactor.object(object)).collect() }
-                    }
-                    plain => plain,
-                };
-            }
-        };
-        *text = redactor.text(text);
+            | Entry::Failure(text) => *text = redactor.text(text),
+            _ => {}
+        }
         entry
     }
 

@@ -41,11 +41,9 @@ impl Session<'_> {
                 return Ok(());
             }
         }
-        self.brake
-            .as_ref()
-            .and_then(|brake| brake.misfire())
-            .into_iter()
-            .for_each(|reason| self.recorder.record(Entry::Undecided(reason)));
+        if let Some(reason) = self.brake.as_ref().and_then(|brake| brake.misfire()) {
+            self.recorder.record(Entry::Undecided(reason));
+        }
         Ok(())
     }
 

@@ -18,7 +18,12 @@ trait Switch {
 impl Switch for clap::Arg {
     fn switch(self) -> Self {
         let parser = BoolishValueParser::new();
-        self.num_args(0..=1).require_equals(true).default_missing_value("true").value_name("BOOL").value_parser(parser).hide_possible_values(true)
+        self.num_args(0..=1)
+            .require_equals(true)
+            .default_missing_value("true")
+            .value_name("BOOL")
+            .value_parser(parser)
+            .hide_possible_values(true)
     }
 }
 

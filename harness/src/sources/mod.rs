@@ -7,6 +7,7 @@ mod credentials;
 pub mod git;
 pub mod helm;
 mod mirror;
+mod prepared;
 mod proxy;
 mod repository;
 mod routes;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::UnboundedSender;
 
 pub use mirror::MirrorList;
+pub use prepared::Prepared;
 pub use proxy::Listener;
 pub use snapshot::copy_chart;
 

@@ -1,10 +1,11 @@
-//! Turns entries into scenarios, and refuses bad input before any cluster starts.
+//! Turns entries into scenarios: one for each values file, mode and pair of versions.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::validate;
 use crate::command::shell_words;
 use crate::error::{Error, Result, all_or_errors};
-use crate::scenario::{Layout, Mode, Options, Scenario, Step, Subject, read_chart};
+use crate::scenario::{Layout, Mode, Options, Scenario, Subject, read_chart};
 use crate::toolchain::{Versions, pins};
 use crate::{files, limits, sources};
 
@@ -26,11 +27,13 @@ pub struct Plan {
 pub fn expand(entries: &[Entry], overrides: &Options) -> Result<Plan> {
     let mut plan = Plan::default();
     all_or_errors(entries.iter().map(|entry| {
-        expand_entry(entry, entry.options.overlaid(overrides, &serde_json::Value::Null), &mut plan).map_err(|error| match (&entry.suite, error) {
-            (Some(suite), Error::Input(text)) => Error::input(
-                text.lines().map(|line| format!("{}: {line}", files::for_display(suite))).collect::<Vec<_>>().join("\n"),
-            ),
-            (_, error) => error,
+        expand_entry(entry, entry.options.overlaid(overrides, &serde_json::Value::Null), &mut plan).map_err(|error| {
+            match (&entry.suite, error) {
+                (Some(suite), Error::Input(text)) => Error::input(
+                    text.lines().map(|line| format!("{}: {line}", files::for_display(suite))).collect::<Vec<_>>().join("\n"),
+                ),
+                (_, error) => error,
+            }
         })
     }))?;
     let mut names = std::collections::HashSet::new();
@@ -57,17 +60,15 @@ fn expand_entry(entry: &Entry, options: Options, plan: &mut Plan) -> Result<()> 
     let argocd = all_or_errors(or_default(&options.argocd, &defaults.argocd.version).into_iter().map(|v| pins().argocd(v)));
     let kubernetes =
         all_or_errors(or_default(&options.kubernetes, &defaults.kubernetes.version).into_iter().map(|v| pins().kubernetes(v)));
-    let (subject, modes, argocd, kubernetes, steps) =
-        match (subject, modes, argocd, kubernetes, steps(&options), validate(&options)) {
-            (Ok(subject), Ok(modes), Ok(argocd), Ok(kubernetes), Ok(steps), Ok(())) => {
-                (subject, modes, argocd, kubernetes, steps)
-            }
-            (a, b, c, d, e, f) => {
-                return all_or_errors([a.map(drop), b.map(drop), c.map(drop), d.map(drop), e.map(drop), f]).map(drop);
-            }
-        };
+    let (steps, checked) = (validate::steps(&options), validate::options(&options));
+    let (Ok(subject), Ok(modes), Ok(argocd), Ok(kubernetes), Ok(steps), Ok(())) =
+        (&subject, &modes, &argocd, &kubernetes, &steps, &checked)
+    else {
+        let all = [subject.map(drop), modes.map(drop), argocd.map(drop), kubernetes.map(drop), steps.map(drop), checked];
+        return all_or_errors(all).map(drop);
+    };
     let own_name = subject.name()?;
-    if matches!(&subject, Subject::Folder { path, layout: Layout::Chart } if read_chart(path).is_ok_and(|chart| chart.kind == "library"))
+    if matches!(subject, Subject::Folder { path, layout: Layout::Chart } if read_chart(path).is_ok_and(|chart| chart.kind == "library"))
     {
         plan.remarks.push(format!("skipped {own_name}: a library chart installs nothing"));
         return Ok(());
@@ -78,17 +79,17 @@ fn expand_entry(entry: &Entry, options: Options, plan: &mut Plan) -> Result<()> 
     if options.gate_script.is_some() && modes.iter().all(|mode| mode.gate.is_none()) {
         return Err(Error::input("--gate-script has no effect without a gated mode; add --mode gated"));
     }
-    let previous = options.upgrade_from.as_deref().map(|written| Subject::parse_previous(written, &subject)).transpose()?;
+    let previous = options.upgrade_from.as_deref().map(|written| Subject::parse_previous(written, subject)).transpose()?;
     let prefix =
         entry.suite.iter().map(|suite| files::stem(suite)).chain([options.name.clone().unwrap_or_else(|| own_name.clone())]);
-    for (variant, values) in value_variants(&subject, &options, &mut plan.remarks)? {
+    for (variant, values) in value_variants(subject, &options, &mut plan.remarks)? {
         for file in values.iter().filter(|file| sources::helm::read_values(file).is_ok_and(|documents| documents.len() > 1)) {
             plan.remarks.push(format!(
                 "{} has several documents, which are applied in order; Helm 3 by itself reads only the first",
                 files::for_display(file)
             ));
         }
-        for mode in &modes {
+        for mode in modes {
             for versions in argocd.iter().flat_map(|argocd| kubernetes.iter().map(|kubernetes| Versions { argocd, kubernetes })) {
                 if plan.scenarios.len() == limits::SCENARIOS {
                     return Err(Error::input(format!("more than the limit of {} scenarios; split the run", limits::SCENARIOS)));
@@ -142,81 +143,7 @@ fn value_variants(
 }
 
 /// Helm refuses release names over 53 characters.
-fn dns_label(name: &str) -> String {
+pub(super) fn dns_label(name: &str) -> String {
     let label: String = name.to_lowercase().chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(53).collect();
     Some(label.trim_matches('-')).filter(|label| !label.is_empty()).unwrap_or("subject").into()
-}
-
-fn steps(options: &Options) -> Result<Vec<Step>> {
-    let mut steps = if options.steps.is_empty() { vec![Step::Install, Step::Settle] } else { options.steps.clone() };
-    steps.extend(options.more_steps.clone());
-    let count = |steps: &[Step], wanted: Step| steps.iter().filter(|step| **step == wanted).count();
-    if steps[0] != Step::Install || count(&steps, Step::Install) > 1 {
-        return Err(Error::input("steps must start with `install`, and have it once"));
-    }
-    match (count(&steps, Step::Upgrade), &options.upgrade_from) {
-        (0, Some(_)) => steps.insert(if steps.get(1) == Some(&Step::Terminate) { 2 } else { 1 }, Step::Upgrade),
-        (0, None) | (1, Some(_)) => {}
-        _ => return Err(Error::input("`upgrade` needs --upgrade-from, and may appear once")),
-    }
-    if steps.iter().skip_while(|step| **step != Step::Delete).any(Step::converges) {
-        return Err(Error::input("nothing is left to sync after `delete`; move it later"));
-    }
-    if steps.iter().rposition(|step| *step == Step::Terminate)
-        > steps.iter().rposition(|step| matches!(step, Step::Upgrade | Step::Resync))
-    {
-        return Err(Error::input("`terminate` must be followed by `upgrade` or `resync`"));
-    }
-    Ok(steps)
-}
-
-fn validate(options: &Options) -> Result<()> {
-    let refuse = |wrong: bool, message: String| if wrong { Err(Error::input(message)) } else { Ok(()) };
-    let exists = |path: &Path| refuse(!path.exists(), format!("no such file: {}", files::for_display(path)));
-    let readable = options.values.iter().chain(&options.upgrade_from_values).chain(&options.project).chain(&options.kind_config);
-    let mut checks: Vec<_> = readable.map(|path| files::read_input(path).map(drop)).collect();
-    checks.extend(options.mirror_charts.iter().map(|path| exists(path)));
-    checks.extend(options.mirror_list.iter().map(|path| sources::MirrorList::read(path).map(drop)));
-    checks.extend(options.repo_aliases.iter().map(|alias| sources::parse_alias(alias).and_then(|(_, path)| exists(&path))));
-    checks.extend(options.prerequisites.iter().map(|written| Subject::parse(written).map(drop)));
-    let pairs = options.set.iter().chain(&options.controller_env).chain(&options.sync_options);
-    checks.extend(pairs.map(|pair| refuse(!pair.contains('='), format!("`{pair}` is not KEY=VALUE"))));
-    for name in [&options.namespace, &options.release_name, &options.argocd_instance].into_iter().flatten() {
-        checks.push(refuse(
-            *name != dns_label(name),
-            format!("`{name}` is not a valid name: use up to 53 lower-case letters, digits and dashes"),
-        ));
-    }
-    for pattern in options.forbid.iter().chain(options.allow.iter().filter_map(|allowance| allowance.message.as_ref())) {
-        checks.push(regex::Regex::new(pattern).map(drop).map_err(|error| Error::input(format!("bad pattern: {error}"))));
-    }
-    checks.extend(
-        options
-            .allow
-            .iter()
-            .map(|allowed| refuse(allowed.reason.trim().is_empty(), format!("allowing {allowed} needs a reason"))),
-    );
-    let created = options.simulate.iter().flat_map(|declared| &declared.creates);
-    checks.extend(
-        created.map(|object| refuse(!object["metadata"].is_object(), format!("`creates` takes whole manifests, not {object}"))),
-    );
-    let manifests = options.argocd_manifests.iter().filter(|place| !place.contains("://") && !place.contains("@version@"));
-    checks.extend(manifests.map(|path| exists(path.as_ref())));
-    for step in options.steps.iter().chain(&options.more_steps) {
-        match step {
-            Step::Apply(path) => checks.push(exists(path)),
-            Step::Mirror(paths) => checks.extend(paths.iter().map(|path| exists(path))),
-            Step::Edit(edit) => {
-                checks.push(refuse(!edit.patch.is_object(), format!("the patch for {} must be keys with values", edit.object)))
-            }
-            Step::Assert(assertion) => checks.extend(assertion.pattern().condition.iter().map(|expression| {
-                cel::Env::stdlib()
-                    .compile(expression)
-                    .map(drop)
-                    .map_err(|error| Error::input(format!("bad CEL expression: {error}")))
-            })),
-            _ => {}
-        }
-    }
-    all_or_errors(checks).map(drop)
 }

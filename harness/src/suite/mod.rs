@@ -4,6 +4,7 @@ pub mod baseline;
 pub mod discover;
 mod expand;
 mod keys;
+mod validate;
 
 use std::path::{Path, PathBuf};
 

@@ -44,14 +44,10 @@ impl Pods {
     }
 
     fn container(&self, order: &Order<'_>, images: &KindImages, component: Component, wiring: &Wiring) -> Value {
-        let variable = |(name, value): (String, String)| match () {
-            () if value == wiring.proxy_url => {
-                json!({"name": name, "valueFrom": {"secretKeyRef": {"name": POD, "key": "proxy"}}})
-            }
-            () if value == wiring.redis_password => {
-                json!({"name": name, "valueFrom": {"secretKeyRef": {"name": POD, "key": "redis"}}})
-            }
-            () => json!({"name": name, "value": value}),
+        let secrets = [("proxy", &wiring.proxy_url), ("redis", &wiring.redis_password)];
+        let variable = |(name, value): (String, String)| match secrets.iter().find(|(_, secret)| **secret == value) {
+            Some((key, _)) => json!({"name": name, "valueFrom": {"secretKeyRef": {"name": POD, "key": key}}}),
+            None => json!({"name": name, "value": value}),
         };
         json!({
             "name": component.name(), "image": images.argocd.name, "imagePullPolicy": "Never",

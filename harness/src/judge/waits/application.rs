@@ -2,8 +2,8 @@
 
 use super::{Analysis, Node, State, Vertex, timers};
 use crate::argocd::{App, Task, position};
-use crate::judge::sync_failed::{self, Cause};
-use crate::judge::{convergence, delete, finding::some_of, forbidden, render_error, webhook};
+use crate::judge::cause::{Cause, cause};
+use crate::judge::{convergence, delete, finding::some_of, forbidden, render_error, sync_failed, webhook};
 use crate::object::{Json, Key};
 use crate::workload::Need;
 
@@ -119,7 +119,7 @@ impl Analysis<'_> {
     fn incurable<'t>(&mut self, app: App<'t>) -> Vec<Task<'t>> {
         let world = self.world;
         let failed: Vec<_> = app.tasks().filter(|task| task.has_failed()).collect();
-        let intrinsic: Vec<_> = failed.iter().copied().filter(|task| sync_failed::cause(world, *task).is_permanent()).collect();
+        let intrinsic: Vec<_> = failed.iter().copied().filter(|task| cause(world, *task).is_permanent()).collect();
         let mut is_still_denied =
             |task: &Task| forbidden::quoted(&task.key(), task.message()).is_some_and(|request| !self.may(request.question()));
         if intrinsic.is_empty() && failed.iter().all(&mut is_still_denied) { failed } else { intrinsic }
@@ -135,7 +135,7 @@ impl Analysis<'_> {
         let failed: Vec<_> = app.tasks().filter(|task| task.has_failed()).collect();
         let mut waits = Vec::new();
         for task in &failed {
-            match sync_failed::cause(world, *task) {
+            match cause(world, *task) {
                 Cause::NoKind => waits.push(Node::Kind(Key::new(&task.key().group, &task.key().kind, "", ""))),
                 Cause::NoNamespace(name) => waits.push(Node::Missing(Need::whole(Key::new("", "Namespace", "", &name)))),
                 Cause::Webhook(name) => match (webhook::absent_backend(world, &name), webhook::simulated(world, *task)) {

@@ -29,6 +29,19 @@ pub enum Node {
     Producer(Key, Box<Node>),
 }
 
+impl Node {
+    /// The object that a report names for it. A pod stands for its workload.
+    pub fn subject(&self, world: &World) -> Key {
+        match self {
+            Self::Missing(need) => need.object.clone(),
+            Self::Ready(key) if key.kind == "Pod" => {
+                world.objects.get(key).map_or(key.clone(), |pod| world.objects.workload_of(pod))
+            }
+            Self::App(key) | Self::Ready(key) | Self::Kind(key) | Self::Producer(key, _) => key.clone(),
+        }
+    }
+}
+
 pub enum State {
     /// It waits for other nodes, and does nothing itself.
     Waiting(Join, Vec<Node>),

@@ -1,0 +1,96 @@
+//! `syncproof check` and `run`: scenarios side by side, then the summary and the reports.
+
+use std::sync::{Mutex, atomic::Ordering};
+
+use super::{Choice, Execution, Settings};
+use crate::command::shell_words;
+use crate::data;
+use crate::error::Result;
+use crate::report::{Report, github, terminal};
+use crate::scenario::{Scenario, Verdict};
+use crate::suite::Plan;
+
+/// This very command, narrowed to one scenario.
+fn rerun_command(scenario: &str) -> String {
+    let (with_value, alone) =
+        (["--filter", "--shard-index", "--shard-count", "--repeat", "--out"], ["--rerun-failed", "--fail-fast"]);
+    let (mut words, mut given) =
+        (vec!["syncproof".to_owned()], std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
+    while let Some(word) = given.next() {
+        if with_value.contains(&word.as_str()) {
+            given.next();
+        } else if !alone.contains(&word.as_str()) && !with_value.iter().any(|flag| word.starts_with(&format!("{flag}="))) {
+            words.push(word);
+        }
+    }
+    shell_words(words.iter().map(String::as_str).chain(["--filter", scenario]))
+}
+
+/// `is_check` shows each result in full, since there is no suite that expects anything.
+pub fn run(mut plan: Plan, choice: &Choice, settings: &Settings, is_check: bool) -> Result<u8> {
+    super::remark(&plan.remarks);
+    plan.scenarios.iter_mut().for_each(|scenario| scenario.rerun = rerun_command(&scenario.name));
+    let (scenarios, mut report) = settings.prepare(choice, plan.scenarios)?;
+    if scenarios.is_empty() {
+        settings.out.iter().try_for_each(|out| report.write(out))?;
+        return super::print("nothing to test\n").map(|()| report.exit_code());
+    }
+    let execution = Execution::start(settings, &scenarios)?;
+    report.scenarios.retain(|earlier| scenarios.iter().all(|scenario| scenario.name != earlier.name));
+    report.not_run = scenarios.iter().map(|scenario| scenario.name.clone()).collect();
+    // Written now, so that a run that is killed cannot leave an earlier run's pass in its place.
+    settings.out.iter().try_for_each(|out| report.write(out))?;
+    let shared = Mutex::new((scenarios.iter(), report));
+    let lock = || shared.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    let next = || {
+        let (queue, report) = &mut *lock();
+        queue.next().filter(|_| {
+            !(execution.runner.interrupted.is_cancelled() || settings.fail_fast && report.unexpected().next().is_some())
+        })
+    };
+    let work = || {
+        while let Some(scenario) = next() {
+            let outcome = execution.run(scenario, is_check);
+            let details =
+                if outcome.as_expected && (is_check || settings.keep) { terminal::details(&outcome) } else { String::new() };
+            execution.live.print(&(terminal::headline(&outcome) + &details));
+            lock().1.add(outcome);
+        }
+    };
+    std::thread::scope(|threads| (0..execution.runner.jobs.min(scenarios.len())).for_each(|_| drop(threads.spawn(work))));
+    let cleaned = execution.clean_up();
+    let report = &lock().1;
+    let coverage = if is_check && report.scenarios.iter().any(|outcome| outcome.verdict == Verdict::Pass) {
+        modes_not_run(report)
+    } else {
+        String::new()
+    };
+    execution.live.print(&(coverage + &terminal::summary(&as_typed(report, &scenarios))));
+    settings.out.iter().try_for_each(|out| report.write(out))?;
+    settings.start_baseline(report).and(github::publish(report)).and(cleaned)?;
+    Ok(if execution.runner.met_bad_input.load(Ordering::Relaxed) && report.exit_code() != 1 { 2 } else { report.exit_code() })
+}
+
+/// Stored commands hide their `--set` values. The user's own terminal gets one that can be pasted.
+fn as_typed(report: &Report, scenarios: &[Scenario]) -> Report {
+    let mut shown = report.clone();
+    for (outcome, scenario) in shown
+        .scenarios
+        .iter_mut()
+        .filter_map(|outcome| scenarios.iter().find(|known| known.name == outcome.name).map(|known| (outcome, known)))
+    {
+        let seed = outcome
+            .rerun
+            .rfind(" --seed ")
+            .filter(|_| scenario.options.seed.is_none())
+            .map_or("", |start| &outcome.rerun[start..]);
+        outcome.rerun = format!("{}{seed}", scenario.rerun);
+    }
+    shown
+}
+
+fn modes_not_run(report: &Report) -> String {
+    let mut modes = data::names("modes");
+    modes.retain(|mode| !report.scenarios.iter().any(|outcome| outcome.mode.split('+').any(|part| part == mode)));
+    if modes.is_empty() { String::new() } else { format!("modes not run: {}\n", modes.join(", ")) }
+}

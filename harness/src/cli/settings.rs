@@ -1,0 +1,99 @@
+//! The flags of a whole run, as opposed to those of one scenario.
+
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+
+use super::Choice;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::report::Report;
+use crate::scenario::Scenario;
+use crate::suite::baseline::Baseline;
+use crate::toolchain::ImageSource;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum ProviderChoice {
+    /// kind when Docker answers, else local
+    Auto,
+    /// A kind cluster, where pods really run
+    Kind,
+    /// The control plane as child processes, with simulated pods
+    Local,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Running")]
+pub struct Settings {
+    /// Where to run
+    #[arg(long, value_enum, default_value = "auto", env = "SYNCPROOF_PROVIDER")]
+    pub provider: ProviderChoice,
+    /// Which images kind uses
+    #[arg(long, value_enum, default_value_t, env = "SYNCPROOF_IMAGES")]
+    pub images: ImageSource,
+    /// How many scenarios run at once [default: by cores and memory]
+    #[arg(long, short, value_name = "N", env = "SYNCPROOF_JOBS", value_parser = clap::value_parser!(u16).range(1..))]
+    pub jobs: Option<u16>,
+    /// Write reports, histories and logs here
+    #[arg(long, value_name = "DIR", env = "SYNCPROOF_OUT")]
+    pub out: Option<PathBuf>,
+    /// Leave each cluster running, and say how to reach it
+    #[arg(long, env = "SYNCPROOF_KEEP", value_parser = BoolishValueParser::new())]
+    pub keep: bool,
+    /// Start no more scenarios after one that is not as expected
+    #[arg(long, env = "SYNCPROOF_FAIL_FAST", value_parser = BoolishValueParser::new())]
+    pub fail_fast: bool,
+    /// Run each scenario this many times
+    #[arg(long, value_name = "N", default_value_t = 1, env = "SYNCPROOF_REPEAT", value_parser = clap::value_parser!(u16).range(1..))]
+    repeat: u16,
+    /// Run only what was not as expected in the report under --out
+    #[arg(long, requires = "out", env = "SYNCPROOF_RERUN_FAILED", value_parser = BoolishValueParser::new())]
+    rerun_failed: bool,
+    /// Accept the findings in this file; if there is none yet, write today's into it
+    #[arg(long, value_name = "FILE", env = "SYNCPROOF_BASELINE")]
+    baseline: Option<PathBuf>,
+}
+
+impl Settings {
+    /// Applies the baseline, `--repeat` and `--rerun-failed`. Returns the results that still stand, too.
+    pub fn prepare(&self, choice: &Choice, scenarios: Vec<Scenario>) -> Result<(Vec<Scenario>, Report)> {
+        if choice.shard_count.is_some() && choice.shard().is_none() {
+            return Err(Error::input("--shard-count needs --shard-index"));
+        }
+        let mut scenarios = choice.filtered(scenarios)?;
+        if let Some(path) = self.baseline.as_ref().filter(|path| path.exists()) {
+            let baseline = Baseline::read(path)?;
+            scenarios.iter_mut().for_each(|scenario| baseline.apply(scenario));
+        }
+        if scenarios.len() * usize::from(self.repeat) > limits::SCENARIOS {
+            return Err(Error::input(format!("--repeat gives more than the limit of {} scenarios", limits::SCENARIOS)));
+        }
+        if self.repeat > 1 {
+            let rounds = (1..=self.repeat).flat_map(|round| {
+                scenarios.iter().map(move |plain| Scenario { name: format!("{}#{round}", plain.name), ..plain.clone() })
+            });
+            scenarios = rounds.collect();
+        }
+        let mut report = match &self.out {
+            Some(out) if self.rerun_failed => Report::read(out)?,
+            _ => Report::default(),
+        };
+        scenarios.retain(|scenario| !report.scenarios.iter().any(|earlier| earlier.name == scenario.name && earlier.as_expected));
+        report.shard = choice.shard();
+        Ok((scenarios, report))
+    }
+
+    /// A baseline that does not exist yet is written from this run.
+    pub fn start_baseline(&self, report: &Report) -> Result<()> {
+        let Some(path) = self.baseline.as_ref().filter(|path| !path.exists() && report.not_run.is_empty()) else { return Ok(()) };
+        let mut baseline = Baseline::default();
+        for outcome in &report.scenarios {
+            let name = outcome.name.split('#').next().unwrap_or_default();
+            let causes = outcome.findings.iter().flat_map(|finding| finding.causes().map(|cause| (finding.code, cause.cloned())));
+            baseline.accept(name, causes);
+        }
+        baseline.write(path)?;
+        eprintln!("wrote today's findings to {}; from the next run on they are accepted", path.display());
+        Ok(())
+    }
+}

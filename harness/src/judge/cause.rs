@@ -1,0 +1,152 @@
+//! Why a task of a sync failed, and whether a retry could cure that.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{forbidden, webhook};
+use crate::argocd::{Task, has_sync_option};
+use crate::history::World;
+use crate::object::{CRD, EXTENSIONS, Json, Key, Object};
+
+#[derive(Debug, PartialEq)]
+pub enum Cause {
+    Immutable(String),
+    TooLarge,
+    Invalid,
+    NotPermitted,
+    /// A Job that is no hook has failed. A retry applies it again, and that does not run it again.
+    SpentJob,
+    /// The kind exists, and not in the version that the manifest asks for.
+    NoVersion,
+    NoKind,
+    NoNamespace(String),
+    Webhook(String),
+    Forbidden,
+    Other,
+}
+
+impl Cause {
+    /// The closed list of failures that every retry meets again. `docs/findings/sync-failed.md` repeats it.
+    pub fn is_permanent(&self) -> bool {
+        matches!(
+            self,
+            Self::Immutable(_) | Self::TooLarge | Self::Invalid | Self::NotPermitted | Self::SpentJob | Self::NoVersion
+        )
+    }
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
+
+static IMMUTABLE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"is immutable|immutable after creation|updates to statefulset spec|may not change once set|cannot change roleRef|updates to \w+ are forbidden|pod updates may not change",
+    )
+});
+static FIELD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:is invalid: \[?|, )([a-z][\w.\[\]-]*): (?:Invalid value|Forbidden|Required value)"));
+static INVALID: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"is invalid: |cannot be handled as a|unknown field|field not declared in schema|failed to create typed patch|error validating data|cannot unmarshal|resource name may not be empty",
+    )
+});
+static NAMESPACE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"namespaces "([^"]+)" not found"#));
+
+pub fn classify(message: &str) -> Cause {
+    // What a webhook says is its own affair, and it may say otherwise next time.
+    if let Some(name) = webhook::name_in(message) {
+        Cause::Webhook(name.into())
+    } else if message.contains("admission webhook") {
+        Cause::Other
+    } else if forbidden::is_refusal(message) {
+        Cause::Forbidden
+    } else if let Some(mark) = IMMUTABLE.find(message) {
+        Cause::Immutable(FIELD.captures_iter(&message[..mark.start()]).last().map_or("a field".into(), |field| field[1].into()))
+    } else if ["Too long: ", "request is too large", "Request entity too large"].iter().any(|mark| message.contains(mark)) {
+        Cause::TooLarge
+    } else if message.contains("could not find version") {
+        Cause::NoVersion
+    } else if ["The Kubernetes API could not find", "no matches for kind", "could not find the requested resource"]
+        .iter()
+        .any(|mark| message.contains(mark))
+    {
+        Cause::NoKind
+    } else if let Some(name) = NAMESPACE.captures(message) {
+        Cause::NoNamespace(name[1].into())
+    } else if message.contains("not permitted in project") {
+        Cause::NotPermitted
+    } else if INVALID.is_match(message) && !message.contains("already allocated") {
+        Cause::Invalid
+    } else {
+        Cause::Other
+    }
+}
+
+pub fn cause(world: &World, task: Task) -> Cause {
+    let key = task.key();
+    let is_remade = world.rendered(&key).is_some_and(|(_, manifest)| has_sync_option(manifest, "Force=true"));
+    let defines_kind = |crd: &&Object| crd.text("/spec/group") == key.group && crd.text("/spec/names/kind") == key.kind;
+    let crd = world.objects.of_kind(EXTENSIONS, CRD).find(defines_kind);
+    let wanted = world.rendered(&key).and_then(|(_, manifest)| manifest.text("/apiVersion").rsplit('/').next());
+    let lacks_version = crd
+        .zip(wanted)
+        .is_some_and(|(crd, wanted)| crd.list("/spec/versions").iter().all(|v| v["name"] != wanted || !v.is_true("/served")));
+    match classify(task.message()) {
+        _ if !task.was_rejected() && key.is("batch", "Job") && !task.is_hook() && !is_remade => Cause::SpentJob,
+        _ if !task.was_rejected() => Cause::Other,
+        // Argo CD also says this when only another group has a kind of that name.
+        Cause::NoVersion | Cause::NoKind
+            if lacks_version || key.is_built_in() && crd.is_none() && !key.group.contains("autoscaling.") =>
+        {
+            Cause::NoVersion
+        }
+        Cause::NoVersion => Cause::NoKind,
+        // The schema has just changed, perhaps after this attempt.
+        Cause::Invalid if crd.is_some_and(|crd| has_new_schema(world, crd, &key)) => Cause::Other,
+        cause => cause,
+    }
+}
+
+fn has_new_schema(world: &World, crd: &Object, resource: &Key) -> bool {
+    let is_changed = world.step.before.get(&crd.key()).is_some_and(|old| old["spec"] != crd["spec"]);
+    let is_early = world
+        .renderer
+        .get(resource)
+        .and_then(|app| world.objects.get(app))
+        .is_some_and(|app| app.number("/status/operationState/retryCount") < Some(3));
+    is_changed && is_early
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn messages_are_classified_by_cause_and_not_by_the_word_forbidden() {
+        let statefulset =
+            r#"StatefulSet.apps "db" is invalid: spec: Forbidden: updates to statefulset spec for fields other than 'replicas'"#;
+        let cases = [
+            (statefulset, Cause::Immutable("spec".into())),
+            (
+                r#"Job.batch "j" is invalid: [spec.a: Required value, spec.template: Invalid value: {}: field is immutable]"#,
+                Cause::Immutable("spec.template".into()),
+            ),
+            (
+                r#"Service "s" is invalid: spec.ports[0].nodePort: Forbidden: may not be used when `type` is 'ClusterIP'"#,
+                Cause::Invalid,
+            ),
+            (r#"pods "p" is forbidden: error looking up service account n/a: serviceaccount "a" not found"#, Cause::Other),
+            (r#"secrets is forbidden: User "u" cannot create resource "secrets""#, Cause::Forbidden),
+            (r#"admission webhook "w" denied the request: field is immutable"#, Cause::Other),
+            (
+                r#"Internal error occurred: failed calling webhook "w.example": connection refused"#,
+                Cause::Webhook("w.example".into()),
+            ),
+        ];
+        for (message, cause) in cases {
+            assert_eq!(classify(message), cause, "{message}");
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! What a step says nothing about, so that a pass claims no more than it shows.
+
+use std::collections::BTreeSet;
+
+use super::finding::some_of;
+use crate::argocd::position;
+use crate::cluster::is_stub;
+use crate::history::World;
+use crate::object::{ADMISSION, Json, Object};
+use crate::workload;
+
+pub fn not_covered(world: &World) -> Vec<String> {
+    let header = &world.header;
+    let manifests = || world.manifests().map(|(_, object)| object);
+    let mut gaps = Vec::new();
+    let mut add =
+        |what: &str, names: BTreeSet<String>| gaps.extend((!names.is_empty()).then(|| format!("{what}: {}", some_of(names))));
+    let names = |test: &dyn Fn(&Object) -> bool| {
+        manifests().filter(|object| test(object)).map(|object| object.key().to_string()).collect()
+    };
+    let is_test = |object: &Object| {
+        position(object).is_none() && object.annotation("helm.sh/hook").is_some_and(|hook| hook.contains("test"))
+    };
+    add("Helm test hooks, which Argo CD ignores", names(&is_test));
+    add("autoscaling on metrics, which this cluster lacks", names(&|object| object.kind() == "HorizontalPodAutoscaler"));
+    add(
+        "children that were stubbed",
+        world.apps().map(|app| app.0.key()).filter(|key| world.is_stubbed(key)).map(|key| key.name).collect(),
+    );
+    if header.simulated {
+        add("webhooks, which were not called", names(&|object| object.key().group == ADMISSION && object.has("/webhooks")));
+    }
+    if header.openshift_stubs {
+        add("objects of stubbed APIs", names(&|object| is_stub(&object.key())));
+        gaps.push("OpenShift itself: its APIs were stubs, and SecurityContextConstraints were not enforced".into());
+    }
+    if header.simulated && manifests().any(|object| workload::pod_template(object).is_some()) {
+        gaps.push(format!(
+            "containers: none ran; they were taken to become ready{}",
+            if header.disconnected { "" } else { ", and their images to exist" }
+        ));
+    }
+    if header.simulated && header.disconnected {
+        gaps.push("traffic that ignores proxies, which the local provider does not confine".into());
+    }
+    gaps
+}
