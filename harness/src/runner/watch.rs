@@ -66,7 +66,14 @@ impl Watches {
 
     fn follow(&mut self, kind: Resource, is_essential: bool) {
         if self.watched.insert(kind.path("")) {
-            let watch = Watch { api: self.api.clone(), kind, sender: self.sender.clone(), version: None, is_essential };
+            let watch = Watch {
+                api: self.api.clone(),
+                kind,
+                sender: self.sender.clone(),
+                version: None,
+                present: HashSet::new(),
+                is_essential,
+            };
             self.tasks.spawn(watch.run());
         }
     }
@@ -78,6 +85,8 @@ struct Watch {
     sender: mpsc::Sender<Observation>,
     /// Where to resume; `None` before the first list.
     version: Option<String>,
+    /// What a new list must account for.
+    present: HashSet<Key>,
     /// A chart's own kinds come and go with their definitions and conversion webhooks.
     is_essential: bool,
 }
@@ -119,19 +128,38 @@ impl Watch {
         item.into()
     }
 
+    async fn list(&mut self) -> Result<()> {
+        let read = async |query: &str| {
+            let answer = self.api.try_get(&format!("{}{query}", self.kind.path(""))).await?;
+            answer.map_err(|refusal| Error::action(format!("list {}", self.kind.plural), refusal.message))
+        };
+        if self.is_essential {
+            // Only the server's cache answers this. Were it to start after our list, it would refuse to watch from there.
+            read("?resourceVersion=0&fieldSelector=metadata.name%3D-").await?;
+        }
+        let mut list = read("").await?.into_value();
+        let mut gone = std::mem::take(&mut self.present);
+        for item in list["items"].as_array_mut().map(std::mem::take).unwrap_or_default() {
+            let object = self.complete(item);
+            gone.remove(&object.key());
+            self.present.insert(object.key());
+            self.send(Observation::Changed(object)).await;
+        }
+        for key in gone {
+            self.send(Observation::Deleted(key)).await;
+        }
+        self.version = Some(list.text("/metadata/resourceVersion").into());
+        if self.is_essential {
+            self.send(Observation::Listed).await;
+        }
+        Ok(())
+    }
+
     /// Follows the kind until the server ends the request.
     async fn resume(&mut self) -> Result<()> {
         let (path, action) = (self.kind.path(""), format!("watch {}", self.kind.plural));
         if self.version.is_none() {
-            let mut list =
-                self.api.try_get(&path).await?.map_err(|refusal| Error::action(&action, refusal.message))?.into_value();
-            for item in list["items"].as_array_mut().map(std::mem::take).unwrap_or_default() {
-                self.send(Observation::Changed(self.complete(item))).await;
-            }
-            self.version = Some(list.text("/metadata/resourceVersion").into());
-            if self.is_essential {
-                self.send(Observation::Listed).await;
-            }
+            self.list().await?;
         }
         let query = format!(
             "{path}?watch=true&allowWatchBookmarks=true&timeoutSeconds=240&resourceVersion={}",
@@ -154,7 +182,13 @@ impl Watch {
             };
             self.version = Some(item.text("/metadata/resourceVersion").into());
             let object = self.complete(item);
-            self.send(if is_deleted { Observation::Deleted(object.key()) } else { Observation::Changed(object) }).await;
+            if is_deleted {
+                self.present.remove(&object.key());
+                self.send(Observation::Deleted(object.key())).await;
+            } else {
+                self.present.insert(object.key());
+                self.send(Observation::Changed(object)).await;
+            }
         }
         Ok(())
     }
