@@ -19,6 +19,8 @@ pub(super) enum Ownership {
     InUse,
     Kept,
     Abandoned,
+    /// It has no lock: it is a moment old, or gone, or Docker has made it anew for a mount.
+    Unclaimed,
 }
 
 /// A socket's path has room for 107 bytes, so a long `TMPDIR` cannot hold these folders.
@@ -31,8 +33,8 @@ pub(super) fn parent() -> PathBuf {
 pub(super) fn ownership(folder: &Path) -> Ownership {
     let is_free = |lock: fs::File| lock.try_lock().is_ok();
     match fs::File::open(folder.join(LOCK)) {
-        Err(_) if !folder.exists() => Ownership::Abandoned,
-        // Someone else's, or a moment old.
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ownership::Unclaimed,
+        // Another user's.
         Err(_) => Ownership::InUse,
         Ok(lock) => match is_free(lock) {
             false => Ownership::InUse,

@@ -10,15 +10,22 @@ use crate::files;
 /// Returns the names of what was removed. `kept` includes the clusters that `--keep` left.
 pub async fn sweep(engine: Option<&Engine>, kept: bool) -> Result<Vec<String>> {
     let is_litter = |folder: &std::path::Path| match folder::ownership(folder) {
-        Ownership::InUse => false,
+        Ownership::InUse | Ownership::Unclaimed => false,
         Ownership::Kept => kept,
         Ownership::Abandoned => true,
     };
     let mut removed = Vec::new();
     if let Some(engine) = engine {
-        for (name, _) in engine.clusters().await?.into_iter().filter(|(_, owner)| is_litter(owner)) {
-            engine.remove_cluster(&name).await?;
-            removed.push(format!("the kind cluster {name}"));
+        for (name, owner) in engine.clusters().await? {
+            // A cluster is made after its owner's lock, so one without a lock has outlived its folder.
+            let is_orphan = folder::ownership(&owner) == Ownership::Unclaimed;
+            if is_orphan || is_litter(&owner) {
+                engine.remove_cluster(&name).await?;
+                removed.push(format!("the kind cluster {name}"));
+            }
+            if is_orphan {
+                remove_empty_mount_points(&owner);
+            }
         }
     }
     let is_ours = |path: &std::path::PathBuf| {
@@ -39,4 +46,11 @@ pub async fn sweep(engine: Option<&Engine>, kept: bool) -> Result<Vec<String>> {
         removed.push(path.display().to_string());
     }
     Ok(removed)
+}
+
+/// Docker leaves these when it restarts a cluster whose folder is gone. They may be root's, and hold nothing.
+fn remove_empty_mount_points(folder: &std::path::Path) {
+    for empty in files::list(folder).unwrap_or_default().iter().map(|inner| inner.as_path()).chain([folder]) {
+        let _ = fs::remove_dir(empty);
+    }
 }

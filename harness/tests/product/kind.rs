@@ -92,6 +92,12 @@ fn clean_removes_the_cluster_of_a_killed_run_and_not_of_a_live_one() {
     sandbox.run("clean").expect(0, &[]);
     assert_eq!(clusters(&sandbox), 1);
     child.kill().and_then(|()| child.wait()).unwrap();
+    // What is left after a reboot: the cluster's network, and a mount point where its folder was.
+    let (owner, host) =
+        (sandbox.temporary().join("syncproof-run-rebooted"), std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap());
+    std::fs::create_dir_all(owner.join("sockets")).unwrap();
+    let labels = format!("--label syncproof.test/owner={} --label syncproof.test/host={host}", owner.display());
+    docker(&sandbox, &format!("network create {labels} syncproof-rebooted-{}", child.id()));
     sandbox.run("clean").expect(0, &[]);
     assert_eq!((clusters(&sandbox), sandbox.leftovers().len()), (0, 0));
 }
