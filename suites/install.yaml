@@ -47,6 +47,17 @@ scenarios:
     rights: namespace-scoped
     expect: {findings: [sync-failed], mentions: [--managed-namespace]}
 
+  # The oldest release differs most in its flags and in how it caches renders.
+  - {name: oldest-argo-cd, subject: ../charts/one-deployment, argocd: ["2.12"], steps: [install, settle]}
+
+  - name: application-as-prerequisite
+    subject: ../charts/overlay
+    repoAliases: [oci://registry.example.invalid/charts=../charts/required-value]
+    prerequisites: [../charts/oci-chart/prerequisite.yaml]
+    steps: [install, assert: {always: {object: ConfigMap/settings, has: {data: {domain: first.example}}}}]
+  - {name: chart-as-prerequisite, subject: ../charts/overlay, prerequisites: [../charts/one-deployment],
+    steps: [install, assert: {always: {object: Namespace/one-deployment}}]}
+
   - {name: kustomize, subject: ../charts/overlay}
   - name: application-set
     subject: ../charts/generated-children

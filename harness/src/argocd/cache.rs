@@ -1,9 +1,10 @@
 //! Reads manifests from the repo-server's cache. They are exactly what it rendered, hooks that
 //! never started and random values included; no status holds them.
 
-use std::io::Read;
+use std::io::BufReader;
 
 use redis::aio::MultiplexedConnection;
+use serde::Deserialize;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -55,9 +56,7 @@ impl ManifestCache {
             if packed.is_empty() {
                 return Ok(None);
             }
-            let mut text = String::new();
-            flate2::read::GzDecoder::new(packed.as_slice()).read_to_string(&mut text).attempt("unpack a render")?;
-            let cached: Value = serde_json::from_str(&text).attempt("parse a render")?;
+            let cached = unpack(&packed).attempt("unpack a render")?;
             if !cached.has("/manifestResponse") {
                 return Ok(None);
             }
@@ -67,4 +66,9 @@ impl ManifestCache {
         }
         Ok(Some(objects))
     }
+}
+
+/// Reads one value and no further, because Argo CD 2 flushes its gzip stream and never ends it.
+fn unpack(packed: &[u8]) -> serde_json::Result<Value> {
+    Value::deserialize(&mut serde_json::Deserializer::from_reader(BufReader::new(flate2::read::GzDecoder::new(packed))))
 }

@@ -201,15 +201,20 @@ impl World {
         *app != self.root && self.header.stub_children.iter().any(|pattern| glob(pattern, &app.name))
     }
 
+    /// Whether an Application's faults are the subject's.
+    pub fn is_judged(&self, app: &Key) -> bool {
+        !self.baseline.contains(app) && !self.is_stubbed(app)
+    }
+
     /// The manifest of an object, and the Application that it belongs to.
     pub fn rendered(&self, key: &Key) -> Option<(&Key, &Object)> {
         let app = self.renderer.get(key)?;
         Some((app, self.renders.get(app)?.get(key)?))
     }
 
-    /// Every manifest of every Application that exists.
+    /// Every manifest of every Application that exists, a prerequisite's excepted.
     pub fn manifests(&self) -> impl Iterator<Item = (&Key, &Object)> {
-        let live = self.renders.iter().filter(|(app, _)| self.objects.get(app).is_some() && !self.is_stubbed(app));
+        let live = self.renders.iter().filter(|(app, _)| self.objects.get(app).is_some() && self.is_judged(app));
         live.flat_map(|(app, render)| render.values().map(move |object| (app, object)))
     }
 

@@ -67,7 +67,7 @@ impl Monitor {
             Entry::Render { app, objects } => self.compare_renders(world, app, objects),
             Entry::Object(object) if !is_ours => {
                 let (key, old) = (object.key(), world.objects.get(&object.key()));
-                if key.is_application() && !world.is_stubbed(&key) {
+                if key.is_application() && world.is_judged(&key) {
                     self.note_verdicts(old, App(object));
                 }
                 if let Some(((app, manifest), old)) =
