@@ -139,6 +139,12 @@ impl<'a> App<'a> {
         self.phase() == "Running" && self.0.has("/status/operationState/finishedAt")
     }
 
+    /// Whether the last pass over the sync ended in a wait. While a retry makes its first pass, which
+    /// can take seconds, the tasks in the status are still those of the attempt before.
+    pub fn is_waiting(self) -> bool {
+        self.message().starts_with("waiting for")
+    }
+
     pub fn has_retries_left(self) -> bool {
         let state = self.0.at("/status/operationState");
         let limit = state.number("/operation/retry/limit").unwrap_or(0);

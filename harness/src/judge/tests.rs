@@ -42,9 +42,11 @@ fn converged() -> Object {
 fn waiting(others: &[Value]) -> Object {
     let web = json!({"group": "apps", "kind": "Deployment", "namespace": "shop", "name": "web", "hookPhase": "Running", "health": {"status": "Progressing"}});
     let tasks: Vec<_> = others.iter().chain([&web]).collect();
-    root(
-        json!({"resources": [web], "operationState": {"phase": "Running", "operation": {"retry": {"limit": 5}}, "syncResult": {"resources": tasks}}}),
-    )
+    let state = json!({
+        "phase": "Running", "message": "waiting for healthy state of apps/Deployment/web",
+        "operation": {"retry": {"limit": 5}}, "syncResult": {"resources": tasks},
+    });
+    root(json!({"resources": [web], "operationState": state}))
 }
 
 fn pod(name: &str, owner: &str, phase: &str, spec: Value) -> Object {
@@ -282,6 +284,24 @@ fn never_is_not_proved_by_an_expression_that_always_fails() {
     };
     let expressions = ["object.data.a == '2'", "object.data.a == '1'", "object.dtaa.a == '1'"];
     assert_eq!(expressions.map(with), [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive]);
+}
+
+#[test]
+fn a_retry_that_has_just_begun_is_not_judged_by_the_tasks_of_the_attempt_before() {
+    let mut retrying = waiting(&[]).into_value();
+    retrying["status"]["operationState"]["message"] = "Retrying operation. Attempt #1".into();
+    let mut story = Story::blocked(json!({}), 600, &[]);
+    assert_eq!(story.progress(), Progress::Stuck);
+    assert!(matches!(story.see(retrying.into()).progress(), Progress::Waiting(_)));
+}
+
+#[test]
+fn a_pod_that_waits_for_kubernetes_itself_is_not_stuck() {
+    let is_stuck_without = |name: &str| {
+        let spec = json!({"containers": [{"envFrom": [{"configMapRef": {"name": name}}]}]});
+        Story::blocked(json!({}), 600, &[]).see(pod("web-1", "web", "Pending", spec)).progress() == Progress::Stuck
+    };
+    assert!(is_stuck_without("settings") && !is_stuck_without("kube-root-ca.crt"));
 }
 
 #[test]

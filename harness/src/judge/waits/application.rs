@@ -167,6 +167,9 @@ impl Analysis<'_> {
         if let Some(why) = app.tasks().filter(|task| task.was_rejected()).find_map(|task| webhook::simulated(world, task)) {
             return Vertex::new(State::Undecided, why);
         }
+        if !app.is_waiting() {
+            return Vertex::new(State::Moving, format!("{key} is syncing"));
+        }
         let mut pruned = app
             .tasks()
             .filter_map(|task| world.objects.get(&task.key()))

@@ -68,6 +68,9 @@ impl Analysis<'_> {
         if world.objects.get(key).is_some_and(|live| need.is_met_by(live)) {
             return Vertex::new(State::Moving, format!("{need} has just appeared"));
         }
+        if is_made_by_kubernetes(world, need) {
+            return Vertex::new(State::Moving, format!("Kubernetes is about to provide {need}"));
+        }
         let makes_it =
             |(_, manifest): &(&Key, &Object)| manifest.key() == *key && need.is_met_by(manifest) && position(manifest).is_some();
         let renderers: Vec<_> = world.manifests().filter(makes_it).collect();
@@ -253,6 +256,16 @@ impl Analysis<'_> {
             State::Undecided,
             format!("{} depends on {key}, whose containers do not run here. Use --provider kind{declaration}", describe(wanted)),
         )
+    }
+}
+
+/// Each namespace gets the cluster's certificate, and a token Secret of an existing account gets its keys.
+fn is_made_by_kubernetes(world: &World, need: &Need) -> bool {
+    let Need { object: key, entry } = need;
+    let is_token = world.objects.get(key).is_some_and(|secret| secret["type"] == "kubernetes.io/service-account-token");
+    match entry.as_deref() {
+        None => key.kind == "ConfigMap" && key.name == "kube-root-ca.crt",
+        Some(entry) => is_token && ["token", "ca.crt", "namespace"].contains(&entry),
     }
 }
 
