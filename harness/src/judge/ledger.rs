@@ -58,6 +58,7 @@ impl Ledger {
             Entry::Note(note) => push_new(&mut self.notes, [note.clone()]),
             Entry::Undecided(reason) => self.undecided.push(reason.clone()),
             Entry::Gap(cause) => self.errors.push(format!("the history has a gap: {cause}")),
+            Entry::Failure(cause) if self.errors.iter().any(|gap| gap.ends_with(cause)) => {}
             Entry::Failure(cause) => self.errors.push(cause.clone()),
             Entry::AdviceTried { passed, detail } => {
                 self.advice_passed = Some(*passed);

@@ -1,6 +1,6 @@
 //! Keeps scenarios from starving each other, also across processes, as under cargo-nextest.
 
-use std::{fs::File, path::Path, time::Duration};
+use std::{fs::File, path::Path, path::PathBuf, time::Duration};
 
 use crate::error::Result;
 use crate::files;
@@ -21,14 +21,19 @@ pub fn default_jobs(provider: Provider) -> usize {
 
 /// Holds one of `jobs` slots until the file is dropped. Each holder is itself bound by deadlines.
 pub async fn take(cache: &Path, provider: Provider, jobs: usize) -> Result<File> {
-    // No call waits for any one of several file locks.
+    let lock = |name: String| cache.join("locks").join(format!("slot-{provider}-{name}"));
+    // Without a place in line, a long run would take each slot again the moment it let go.
+    let _next_in_line = lock_any(&[lock("line".into())]).await?;
+    lock_any(&(0..jobs).map(|slot| lock(slot.to_string())).collect::<Vec<_>>()).await
+}
+
+/// Polls, because no call waits for any one of several file locks.
+async fn lock_any(paths: &[PathBuf]) -> Result<File> {
     let mut turns = tokio::time::interval(Duration::from_millis(100));
     loop {
         turns.tick().await;
-        for slot in 0..jobs {
-            if let Some(held) = files::try_lock(&cache.join("locks").join(format!("slot-{provider}-{slot}")))? {
-                return Ok(held);
-            }
+        if let Some(held) = paths.iter().find_map(|path| files::try_lock(path).transpose()) {
+            return held;
         }
     }
 }

@@ -98,7 +98,13 @@ impl Watch {
         turns.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let error = loop {
             turns.tick().await;
-            match self.resume().await {
+            let began = Instant::now();
+            let outcome = self.resume().await;
+            // A watch that ran for a while before it broke has ended the outage before it.
+            if self.version.is_some() && began.elapsed() > OUTAGE / 5 {
+                failing_since = None;
+            }
+            match outcome {
                 Ok(()) => failing_since = None,
                 Err(error @ Error::Stopped { .. }) if self.is_essential => break error,
                 Err(Error::Stopped { .. }) => self.version = None,
