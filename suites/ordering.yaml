@@ -18,7 +18,7 @@ scenarios:
     set: [order=before-account]
     verifyAdvice: true
     simulate: *makes-the-secret
-    expect: {findings: [deadlock], advicePasses: true, mentions: [Move ServiceAccount/secret-job/secret-maker]}
+    expect: {findings: [deadlock], advicePasses: true, mentions: [Move ServiceAccount/secret-job/secret-maker, Move RoleBinding]}
   - name: secret-job-before-binding
     subject: ../charts/secret-job
     set: [order=before-binding]

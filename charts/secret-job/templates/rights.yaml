@@ -12,7 +12,7 @@ kind: RoleBinding
 metadata:
   name: secret-maker
   annotations:
-    {{ include "wave" (eq .Values.order "before-binding") }}
+    {{ include "wave" (hasPrefix "before-" .Values.order) }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: secret-maker}
 subjects:
   - {kind: ServiceAccount, name: secret-maker, namespace: "{{ .Release.Namespace }}"}

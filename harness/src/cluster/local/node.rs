@@ -52,7 +52,7 @@ pub struct Node {
 impl Node {
     pub fn new(order: &Order<'_>) -> Self {
         Self {
-            declared: order.scenario.options.simulate.clone(),
+            declared: merged(&order.scenario.options.simulate),
             images: order.scenario.mode.disconnected.then(|| order.available_images()),
             started: HashMap::new(),
             addresses: HashMap::new(),
@@ -139,6 +139,21 @@ impl Node {
         }
         Ok(())
     }
+}
+
+/// One declaration per workload. Advice prints one for each missing object, and they add up.
+fn merged(declarations: &[Simulation]) -> Vec<Simulation> {
+    let mut merged: Vec<Simulation> = Vec::new();
+    for next in declarations {
+        match merged.iter_mut().find(|known| known.workload == next.workload) {
+            Some(known) => {
+                known.creates.extend(next.creates.iter().cloned());
+                (known.takes, known.fails) = (known.takes.max(next.takes), known.fails || next.fails);
+            }
+            None => merged.push(next.clone()),
+        }
+    }
+    merged
 }
 
 fn complaint(need: &workload::Need) -> String {

@@ -55,9 +55,14 @@ impl Plan {
             .filter_map(in_app)
             .map(|(_, found)| found)
             .chain(failing.filter_map(|task| Some(world.rendered(&task.key())?.1)));
-        match blocked.filter_map(position).min() {
-            Some(target) => self.bring_forward(world, manifest, target),
-            None => self.advice.push(format!("Have {app} sync before the Application that needs {}.", manifest.key())),
+        let Some(target) = blocked.filter_map(position).min() else {
+            return self.advice.push(format!("Have {app} sync before the Application that needs {}.", manifest.key()));
+        };
+        self.bring_forward(world, manifest, target);
+        // A workload with no account has no pod yet, so nothing has shown what else it would lack.
+        let runs_as_it = |user: &&Object| workload::account(user) == Some(manifest.key()) && position(user) == Some(target);
+        for user in world.renders[app].values().filter(runs_as_it) {
+            self.bring_forward(world, user, target);
         }
     }
 
