@@ -94,11 +94,11 @@ impl Cluster {
         }
     }
 
-    /// A command that serves Argo CD's web interface for a kept cluster.
-    pub fn dashboard_command(provider: Provider, argocd: &std::path::Path, kubeconfig: &std::path::Path) -> String {
-        let argocd = crate::command::shell_words([argocd.to_string_lossy()]);
+    /// A command that serves Argo CD's web interface for a kept cluster, with the `argocd` on the user's PATH.
+    /// The pinned one is built without its web pages.
+    pub fn dashboard_command(provider: Provider, kubeconfig: &std::path::Path) -> String {
         match provider {
-            Provider::Kind => format!("{argocd} admin dashboard --redis-name argocd-core --repo-server-name argocd-core"),
+            Provider::Kind => "argocd admin dashboard --redis-name argocd-core --repo-server-name argocd-core".into(),
             Provider::Local => {
                 crate::command::shell_words(["sh", &kubeconfig.with_file_name(local::DASHBOARD).to_string_lossy()])
             }

@@ -174,7 +174,7 @@ impl Runner {
         let logs = if outcome.is_err() || recorder.verdict_so_far() != Verdict::Pass { cluster.logs().await } else { Vec::new() };
         let saved = logs.iter().try_for_each(|(name, log)| files::write(&folder.join(name), recorder.redactor.text(log)));
         let released = if self.keep && !self.interrupted.is_cancelled() {
-            recorder.record(Entry::Note(self.how_to_look(scenario, &cluster.kubeconfig()).await?));
+            recorder.record(Entry::Note(self.how_to_look(scenario, &cluster.kubeconfig())?));
             cluster.keep()
         } else {
             cluster.release(&self.pool, outcome.is_ok()).await
@@ -182,17 +182,20 @@ impl Runner {
         outcome.and(saved).and(released)
     }
 
-    async fn how_to_look(&self, scenario: &Scenario, kubeconfig: &Path) -> Result<String> {
+    fn how_to_look(&self, scenario: &Scenario, kubeconfig: &Path) -> Result<String> {
         let mut config: serde_json::Value =
             crate::yaml::parse("kubeconfig", &std::fs::read_to_string(kubeconfig).at(kubeconfig)?)?;
         // The Argo CD command line finds its instance through the context's namespace.
         config["contexts"][0]["context"]["namespace"] = scenario.argocd_namespace().into();
         files::write(kubeconfig, crate::yaml::to_string(&config))?;
-        let dashboard =
-            Cluster::dashboard_command(self.provider, &self.toolchain.program("argocd", scenario.versions).await?, kubeconfig);
         let export = crate::command::shell_words([kubeconfig.to_string_lossy()]);
-        Ok(format!(
-            "the cluster is kept:\n  export KUBECONFIG={export}\n  Argo CD's own UI: {dashboard}\n  remove it with: syncproof clean --kept"
-        ))
+        let (version, dashboard) = (&scenario.versions.argocd.version, Cluster::dashboard_command(self.provider, kubeconfig));
+        let lines = [
+            "the cluster is kept:".into(),
+            format!("export KUBECONFIG={export}"),
+            format!("Argo CD's own UI, with the argocd program of its v{version} release on PATH: {dashboard}"),
+            "remove it with: syncproof clean --kept".into(),
+        ];
+        Ok(lines.join("\n  "))
     }
 }

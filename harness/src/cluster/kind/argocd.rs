@@ -13,6 +13,8 @@ use crate::toolchain::KindImages;
 use crate::{digest, wait, workload};
 
 const POD: &str = "argocd-core";
+/// Where `argocd admin dashboard` looks for the password of Redis, under the key `auth`.
+const SECRET: &str = "argocd-redis";
 const REDIS_PORT: u16 = 6379;
 const REPO_PORT: u16 = 8081;
 
@@ -44,9 +46,9 @@ impl Pods {
     }
 
     fn container(&self, order: &Order<'_>, images: &KindImages, component: Component, wiring: &Wiring) -> Value {
-        let secrets = [("proxy", &wiring.proxy_url), ("redis", &wiring.redis_password)];
+        let secrets = [("proxy", &wiring.proxy_url), ("auth", &wiring.redis_password)];
         let variable = |(name, value): (String, String)| match secrets.iter().find(|(_, secret)| **secret == value) {
-            Some((key, _)) => json!({"name": name, "valueFrom": {"secretKeyRef": {"name": POD, "key": key}}}),
+            Some((key, _)) => json!({"name": name, "valueFrom": {"secretKeyRef": {"name": SECRET, "key": key}}}),
             None => json!({"name": name, "value": value}),
         };
         json!({
@@ -61,19 +63,19 @@ impl Pods {
         let spec = json!({
             "nodeName": node, "serviceAccountName": order.argocd.account_of(owner), "restartPolicy": "Never", "enableServiceLinks": false,
             "tolerations": [{"operator": "Exists"}], "containers": containers,
-            "volumes": [{"name": "sources", "secret": {"secretName": POD, "items": [{"key": "ca", "path": "ca.pem"}]}}],
+            "volumes": [{"name": "sources", "secret": {"secretName": SECRET, "items": [{"key": "ca", "path": "ca.pem"}]}}],
         });
         order.argocd.own("v1", "Pod", name, json!({"spec": spec}))
     }
 
     pub async fn start(&self, order: &Order<'_>, images: &KindImages, node: &str) -> Result<()> {
         let secrets =
-            json!({"ca": order.sources.authority_pem(), "proxy": self.wiring.proxy_url, "redis": self.wiring.redis_password});
-        self.api.apply(order.argocd.own("v1", "Secret", POD, json!({"stringData": secrets}))).await?;
+            json!({"ca": order.sources.authority_pem(), "proxy": self.wiring.proxy_url, "auth": self.wiring.redis_password});
+        self.api.apply(order.argocd.own("v1", "Secret", SECRET, json!({"stringData": secrets}))).await?;
         let redis = json!({
             "name": "redis", "image": images.redis.name, "imagePullPolicy": "Never",
             "command": ["redis-server", "--bind", "127.0.0.1", "--save", "", "--requirepass", "$(PASSWORD)"],
-            "env": [{"name": "PASSWORD", "valueFrom": {"secretKeyRef": {"name": POD, "key": "redis"}}}],
+            "env": [{"name": "PASSWORD", "valueFrom": {"secretKeyRef": {"name": SECRET, "key": "auth"}}}],
         });
         // The ApplicationSet controller reaches the repo-server from another pod.
         let open = Wiring { repo_server: format!("0.0.0.0:{REPO_PORT}"), ..self.wiring.clone() };

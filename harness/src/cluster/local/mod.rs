@@ -152,7 +152,7 @@ impl Local {
             "ARGOCD_GPG_ENABLED=false",
             &format!("KUBECONFIG={}", self.folder.kubeconfig().display()),
             &format!("REDIS_PASSWORD={redis_password}"),
-            &self.programs["argocd"].to_string_lossy(),
+            "argocd",
             "--insecure",
             "--disable-auth",
             "--address=127.0.0.1",
