@@ -1,6 +1,7 @@
 //! A private folder whose lock says that its owner is alive. Sweeping goes by that lock.
 
-use std::{fs, os::unix::fs::PermissionsExt, path::Path, path::PathBuf};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::{fs, io, path::Path, path::PathBuf};
 
 use crate::error::{AtPath, Result};
 use crate::{digest, files};
@@ -10,7 +11,8 @@ const LOCK: &str = "owner.lock";
 const KEPT: &str = "kept";
 
 pub struct RunFolder {
-    folder: tempfile::TempDir,
+    path: PathBuf,
+    is_kept: bool,
     _lock: fs::File,
 }
 
@@ -33,7 +35,7 @@ pub(super) fn parent() -> PathBuf {
 pub(super) fn ownership(folder: &Path) -> Ownership {
     let is_free = |lock: fs::File| lock.try_lock().is_ok();
     match fs::File::open(folder.join(LOCK)) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ownership::Unclaimed,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ownership::Unclaimed,
         // Another user's.
         Err(_) => Ownership::InUse,
         Ok(lock) => match is_free(lock) {
@@ -46,23 +48,17 @@ pub(super) fn ownership(folder: &Path) -> Ownership {
 
 impl RunFolder {
     pub fn new() -> Result<Self> {
-        let name = format!("{PREFIX}{}", hex::encode(digest::random::<5>()));
-        let mut builder = tempfile::Builder::new();
-        let folder = builder
-            .prefix(&name)
-            .rand_bytes(0)
-            .permissions(fs::Permissions::from_mode(0o700))
-            .tempdir_in(parent())
-            .at(parent())?;
+        let path = parent().join(format!("{PREFIX}{}", hex::encode(digest::random::<5>())));
+        fs::DirBuilder::new().mode(0o700).create(&path).at(&path)?;
         // Locked before it has its name, so that no sweep can find it free.
-        let unnamed = folder.path().join("owner.new");
+        let unnamed = path.join("owner.new");
         let lock = fs::File::create(&unnamed).at(&unnamed)?;
-        lock.lock().and_then(|()| fs::rename(&unnamed, folder.path().join(LOCK))).at(&unnamed)?;
-        Ok(Self { folder, _lock: lock })
+        lock.lock().and_then(|()| fs::rename(&unnamed, path.join(LOCK))).at(&unnamed)?;
+        Ok(Self { path, is_kept: false, _lock: lock })
     }
 
     pub fn path(&self) -> &Path {
-        self.folder.path()
+        &self.path
     }
 
     pub fn join(&self, name: &str) -> PathBuf {
@@ -74,7 +70,40 @@ impl RunFolder {
     }
 
     pub(super) fn keep(mut self) -> Result<()> {
-        self.folder.disable_cleanup(true);
+        self.is_kept = true;
         files::write(&self.join(KEPT), "")
     }
+}
+
+impl Drop for RunFolder {
+    fn drop(&mut self) {
+        if !self.is_kept {
+            // What stays keeps its lock file, so the sweep meets it and reports the cause.
+            let _ = remove(&self.path);
+        }
+    }
+}
+
+/// Removes a run's folder, its subfolders first. One that another sweep has taken counts as removed.
+pub(super) fn remove(folder: &Path) -> io::Result<()> {
+    let removal = || {
+        for inner in subfolders(folder)? {
+            open_up(&inner)?;
+            fs::remove_dir_all(&inner)?;
+        }
+        fs::remove_dir_all(folder)
+    };
+    removal().or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+/// The repo-server takes all permissions off its clones, which stops every user but root.
+fn open_up(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, fs::Permissions::from_mode(0o700))?;
+    subfolders(folder)?.iter().try_for_each(|inner| open_up(inner))
+}
+
+/// Links are not followed.
+fn subfolders(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
+    Ok(entries.iter().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(fs::DirEntry::path).collect())
 }

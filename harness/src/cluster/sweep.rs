@@ -38,10 +38,7 @@ pub async fn sweep(engine: Option<&Engine>, kept: bool) -> Result<Vec<String>> {
         let flags = rustix::fs::OFlags::NONBLOCK.bits() as i32;
         match fs::OpenOptions::new().write(true).custom_flags(flags).open(path.join(super::local::STOP_PIPE)) {
             Ok(mut pipe) => pipe.write_all(b"stop\n").at(&path)?,
-            // Another sweep may be removing it at this moment.
-            Err(_) => fs::remove_dir_all(&path)
-                .or_else(|error| if error.kind() == std::io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
-                .at(&path)?,
+            Err(_) => folder::remove(&path).at(&path)?,
         }
         removed.push(path.display().to_string());
     }

@@ -15,7 +15,7 @@ pub const STOP_PIPE: &str = "stop";
 const SCRIPT: &str = r#"
 read -r word
 if [ "$word" = keep ]; then read -r word <"$1/stop"; fi
-setsid sh -c 'kill -KILL "-$1"; rm -rf "$2" || rm -rf "$2"' sh $$ "$1"
+setsid sh -c 'kill -KILL "-$1"; for try in 1 2 3; do chmod -R u+rwX "$2"; rm -rf "$2" && break; done' sh $$ "$1"
 "#;
 
 pub struct Supervisor {
