@@ -23,6 +23,15 @@ struct Environment {
     settings: Settings,
 }
 
+/// libtest takes any number of filters, and libtest-mimic only one.
+#[derive(Parser)]
+struct CommandLine {
+    #[command(flatten)]
+    arguments: Arguments,
+    #[arg(value_name = "FILTER")]
+    more_filters: Vec<String>,
+}
+
 struct Shared {
     settings: Settings,
     scenarios: Vec<Scenario>,
@@ -67,7 +76,12 @@ fn default_out() -> Option<PathBuf> {
 }
 
 pub fn run(suites: &Path) -> Result<u8> {
-    let arguments = Arguments::from_args();
+    let CommandLine { mut arguments, more_filters } = CommandLine::parse();
+    let filters: Vec<_> = arguments.filter.take_if(|_| !more_filters.is_empty()).into_iter().chain(more_filters).collect();
+    let is_chosen = |(_, scenario): &(usize, &Scenario)| {
+        let fits = |filter: &String| if arguments.exact { scenario.name == *filter } else { scenario.name.contains(filter) };
+        filters.is_empty() || filters.iter().any(fits)
+    };
     let Environment { options, choice, mut settings } = Environment::try_parse_from(["conformance"]).map_err(|error| {
         Error::input(format!("in a SYNCPROOF_* variable: {}", error.to_string().lines().next().unwrap_or_default()))
     })?;
@@ -80,7 +94,7 @@ pub fn run(suites: &Path) -> Result<u8> {
         let shared = shared.clone();
         Trial::ignorable_test(&scenario.name, move || shared.test(index))
     };
-    let conclusion = libtest_mimic::run(&arguments, shared.scenarios.iter().enumerate().map(trial).collect());
+    let conclusion = libtest_mimic::run(&arguments, shared.scenarios.iter().enumerate().filter(is_chosen).map(trial).collect());
     let Some(Ok(execution)) = shared.execution.get() else { return Ok(u8::from(conclusion.has_failed())) };
     let cleaned = execution.clean_up();
     let report = shared.report();
