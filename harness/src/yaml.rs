@@ -43,11 +43,15 @@ pub fn parse_documents<T: DeserializeOwned>(origin: &str, text: &str) -> Result<
     serde_saphyr::from_multiple_with_options(text, strict()).map_err(|error| refusal(origin, &error))
 }
 
-/// Every non-empty document of a manifest file.
+/// Every object of a manifest file. A `List` stands for its items.
 pub fn parse_manifests(origin: &str, text: &str) -> Result<Vec<Value>> {
     let documents: Vec<Value> =
         serde_saphyr::from_multiple_with_options(text, kubernetes()).map_err(|error| refusal(origin, &error))?;
-    Ok(documents.into_iter().filter(|document| !document.is_null()).collect())
+    let items = |document: Value| match &document["items"] {
+        Value::Array(items) if document["kind"].as_str().is_some_and(|kind| kind.ends_with("List")) => items.clone(),
+        _ => vec![document],
+    };
+    Ok(documents.into_iter().flat_map(items).filter(|object| !object.is_null()).collect())
 }
 
 pub fn to_string(value: &impl Serialize) -> String {
