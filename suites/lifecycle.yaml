@@ -44,6 +44,18 @@ scenarios:
     upgradeFrom: ../charts/early-claim
     upgradeFromValues: [../charts/early-claim/old-values.yaml]
     expect: {findings: [assertion-failed], mentions: [its data is lost]}
+  - name: grown-claim
+    subject: ../charts/early-claim
+    set: [fixed=true, claim=uploads, size=3Mi]
+    upgradeFrom: ../charts/early-claim
+    upgradeFromValues: [../charts/early-claim/old-values.yaml]
+    expect: {mentions: [cannot grow a volume]}
+  - name: shrunk-claim
+    subject: ../charts/early-claim
+    set: [fixed=true, claim=uploads, size=1Mi]
+    upgradeFrom: ../charts/early-claim
+    upgradeFromValues: [../charts/early-claim/old-values.yaml]
+    expect: {findings: [immutable-field], mentions: [spec.resources.requests.storage of PersistentVolumeClaim]}
   - name: old-version-is-broken
     subject: ../charts/one-deployment
     upgradeFrom: ../charts/late-secret

@@ -41,6 +41,17 @@ scenarios:
   - subject: ../charts/early-hook
     verifyAdvice: true
     expect: {findings: [deadlock], advicePasses: true, mentions: [ServiceAccount/early-hook/inspector]}
+  - name: early-hook-as-pod
+    subject: ../charts/early-hook
+    set: [pod=true]
+    verifyAdvice: true
+    expect: {findings: [deadlock], advicePasses: true, mentions: [Move ServiceAccount/early-hook/inspector]}
+  # As a hook the claim would be deleted on every sync, so the Job is what moves.
+  - name: early-hook-needs-claim
+    subject: ../charts/early-hook
+    set: [fixed=true, claim=true]
+    verifyAdvice: true
+    expect: {findings: [deadlock], advicePasses: true, mentions: [Move Job/early-hook/preflight]}
   - {name: early-hook-fixed, subject: ../charts/early-hook, set: [fixed=true]}
 
   - subject: ../charts/early-claim

@@ -1,2 +1,3 @@
 fixed: false
 claim: files
+size: 2Mi

@@ -54,8 +54,13 @@ pub fn container_statuses(pod: &Value) -> impl Iterator<Item = &Value> {
     pod.list("/status/initContainerStatuses").iter().chain(pod.list("/status/containerStatuses"))
 }
 
+fn volumes(object: &Object) -> impl Iterator<Item = &Value> {
+    pod_template(object).into_iter().flat_map(|template| template.list("/spec/volumes"))
+}
+
 pub fn images(object: &Object) -> impl Iterator<Item = &str> {
-    pod_template(object).into_iter().flat_map(containers).map(|container| container.text("/image"))
+    let volumes = volumes(object).filter_map(|volume| volume.at("/image/reference").as_str());
+    pod_template(object).into_iter().flat_map(containers).map(|container| container.text("/image")).chain(volumes)
 }
 
 pub fn account(object: &Object) -> Option<Key> {
@@ -76,8 +81,7 @@ pub fn is_selected_by(workload: &Object, service: &Object) -> bool {
 }
 
 pub fn claims(object: &Object) -> impl Iterator<Item = Key> {
-    let volumes = pod_template(object).into_iter().flat_map(|template| template.list("/spec/volumes"));
-    let names = volumes.filter_map(|volume| volume.at("/persistentVolumeClaim/claimName").as_str());
+    let names = volumes(object).filter_map(|volume| volume.at("/persistentVolumeClaim/claimName").as_str());
     names.map(|name| Key::new("", "PersistentVolumeClaim", object.namespace(), name))
 }
 
@@ -167,6 +171,12 @@ mod tests {
         let variable = |key| json!({"valueFrom": {"secretKeyRef": {"name": "db", "key": key}}});
         let pod = pod(json!([]), json!({"env": [variable("user"), variable("password")]}));
         assert_eq!(needs(&pod, &[secret.into()].into_iter().collect()), ["key `password` of Secret/n/db"]);
+    }
+
+    #[test]
+    fn a_volume_can_need_an_image() {
+        let pod = pod(json!([{"image": {"reference": "model:1"}}, {"emptyDir": {}}]), json!({"image": "server:1"}));
+        assert_eq!(images(&pod).collect::<Vec<_>>(), ["server:1", "model:1"]);
     }
 
     #[test]

@@ -5,4 +5,4 @@ metadata:
   annotations: {argocd.argoproj.io/sync-wave: "{{ ternary 0 -1 .Values.fixed }}"}
 spec:
   accessModes: [ReadWriteOnce]
-  resources: {requests: {storage: 1Mi}}
+  resources: {requests: {storage: "{{ .Values.size }}"}}

@@ -17,7 +17,7 @@ pub fn storage_class() -> Value {
     json!({
         "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass",
         "metadata": {"name": STORAGE_CLASS, "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}},
-        "provisioner": "syncproof.test/host-path", "volumeBindingMode": "WaitForFirstConsumer",
+        "provisioner": "syncproof.test/host-path", "volumeBindingMode": "WaitForFirstConsumer", "allowVolumeExpansion": true,
     })
 }
 

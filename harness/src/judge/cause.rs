@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde_json::Value;
 
 use super::{forbidden, webhook};
 use crate::argocd::{Task, has_sync_option};
@@ -20,7 +21,8 @@ pub enum Cause {
     /// The kind exists, and not in the version that the manifest asks for.
     NoVersion,
     NoKind,
-    NoNamespace(String),
+    /// Admission wants this object to exist first: the namespace, or a pod's account or class.
+    Lacks(Key),
     Webhook(String),
     Forbidden,
     Other,
@@ -42,7 +44,7 @@ fn pattern(text: &str) -> Regex {
 
 static IMMUTABLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"is immutable|immutable after creation|updates to statefulset spec|may not change once set|cannot change roleRef|updates to \w+ are forbidden|pod updates may not change",
+        r"is immutable|immutable after creation|updates to statefulset spec|may not change once set|cannot change roleRef|updates to \w+ are forbidden|pod updates may not change|may not be changed in an update|field can not be less than",
     )
 });
 static FIELD: LazyLock<Regex> =
@@ -52,7 +54,29 @@ static INVALID: LazyLock<Regex> = LazyLock::new(|| {
         r"is invalid: |cannot be handled as a|unknown field|field not declared in schema|failed to create typed patch|error validating data|cannot unmarshal|resource name may not be empty",
     )
 });
-static NAMESPACE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"namespaces "([^"]+)" not found"#));
+static ABSENT: LazyLock<[(&str, &str, Regex); 4]> = LazyLock::new(|| {
+    [
+        ("", "Namespace", r#"namespaces "(?<name>[^"]+)" not found"#),
+        ("", "ServiceAccount", r"looking up service account (?<namespace>[^/]+)/(?<name>[^:]+): serviceaccount \S+ not found"),
+        ("scheduling.k8s.io", "PriorityClass", r"no PriorityClass with name (?<name>\S+) was found"),
+        ("node.k8s.io", "RuntimeClass", r#"pod rejected: RuntimeClass "(?<name>[^"]+)" not found"#),
+    ]
+    .map(|(group, kind, text)| (group, kind, pattern(text)))
+});
+
+fn absent_object(message: &str) -> Option<Key> {
+    let named = ABSENT.iter().find_map(|(group, kind, pattern)| {
+        let found = pattern.captures(message)?;
+        Some(Key::new(group, kind, found.name("namespace").map_or("", |namespace| namespace.as_str()), &found["name"]))
+    });
+    // Kubernetes gives each namespace this account, a moment after it is made.
+    named.filter(|key| !(key.kind == "ServiceAccount" && key.name == "default"))
+}
+
+/// The last field that a validation message names before `end`.
+fn field_before(message: &str, end: usize) -> String {
+    FIELD.captures_iter(&message[..end]).last().map_or("a field".into(), |field| field[1].into())
+}
 
 pub fn classify(message: &str) -> Cause {
     // What a webhook says is its own affair, and it may say otherwise next time.
@@ -63,7 +87,7 @@ pub fn classify(message: &str) -> Cause {
     } else if forbidden::is_refusal(message) {
         Cause::Forbidden
     } else if let Some(mark) = IMMUTABLE.find(message) {
-        Cause::Immutable(FIELD.captures_iter(&message[..mark.start()]).last().map_or("a field".into(), |field| field[1].into()))
+        Cause::Immutable(field_before(message, mark.start()))
     } else if ["Too long: ", "request is too large", "Request entity too large"].iter().any(|mark| message.contains(mark)) {
         Cause::TooLarge
     } else if message.contains("could not find version") {
@@ -73,8 +97,8 @@ pub fn classify(message: &str) -> Cause {
         .any(|mark| message.contains(mark))
     {
         Cause::NoKind
-    } else if let Some(name) = NAMESPACE.captures(message) {
-        Cause::NoNamespace(name[1].into())
+    } else if let Some(key) = absent_object(message) {
+        Cause::Lacks(key)
     } else if message.contains("not permitted in project") {
         Cause::NotPermitted
     } else if INVALID.is_match(message) && !message.contains("already allocated") {
@@ -105,7 +129,23 @@ pub fn cause(world: &World, task: Task) -> Cause {
         Cause::NoVersion => Cause::NoKind,
         // The schema has just changed, perhaps after this attempt.
         Cause::Invalid if crd.is_some_and(|crd| has_new_schema(world, crd, &key)) => Cause::Other,
+        Cause::Invalid => match crd.and_then(|crd| broken_transition(&crd["spec"], task.message())) {
+            Some(start) => Cause::Immutable(field_before(task.message(), start)),
+            None => Cause::Invalid,
+        },
         cause => cause,
+    }
+}
+
+/// Where `message` quotes a rule of the schema that compares with the old value. That is how a CRD freezes a field.
+fn broken_transition(schema: &Value, message: &str) -> Option<usize> {
+    match schema {
+        Value::Object(_) if schema.text("/rule").contains("oldSelf") => {
+            message.find(schema["message"].as_str().unwrap_or(schema.text("/rule")).trim())
+        }
+        Value::Object(fields) => fields.values().find_map(|field| broken_transition(field, message)),
+        Value::Array(items) => items.iter().find_map(|item| broken_transition(item, message)),
+        _ => None,
     }
 }
 
@@ -137,7 +177,22 @@ mod tests {
                 r#"Service "s" is invalid: spec.ports[0].nodePort: Forbidden: may not be used when `type` is 'ClusterIP'"#,
                 Cause::Invalid,
             ),
-            (r#"pods "p" is forbidden: error looking up service account n/a: serviceaccount "a" not found"#, Cause::Other),
+            (
+                r#"PriorityClass.scheduling.k8s.io "c" is invalid: value: Forbidden: may not be changed in an update."#,
+                Cause::Immutable("value".into()),
+            ),
+            (
+                r#"pods "p" is forbidden: error looking up service account n/a: serviceaccount "a" not found"#,
+                Cause::Lacks(Key::new("", "ServiceAccount", "n", "a")),
+            ),
+            (
+                r#"pods "p" is forbidden: error looking up service account n/default: serviceaccount "default" not found"#,
+                Cause::Other,
+            ),
+            (
+                r#"pods "p" is forbidden: no PriorityClass with name urgent was found"#,
+                Cause::Lacks(Key::new("scheduling.k8s.io", "PriorityClass", "", "urgent")),
+            ),
             (r#"secrets is forbidden: User "u" cannot create resource "secrets""#, Cause::Forbidden),
             (r#"admission webhook "w" denied the request: field is immutable"#, Cause::Other),
             (
@@ -148,5 +203,20 @@ mod tests {
         for (message, cause) in cases {
             assert_eq!(classify(message), cause, "{message}");
         }
+    }
+
+    #[test]
+    fn only_a_rule_about_the_old_value_makes_a_custom_field_immutable() {
+        let rules = serde_json::json!({"size": {"x-kubernetes-validations": [
+            {"rule": "self > 0", "message": "must be positive"},
+            {"rule": "self >= oldSelf", "message": "may only grow"},
+            {"rule": "self == oldSelf"},
+        ]}});
+        let field = |complaint| {
+            let message = format!(r#"Disk "d" is invalid: spec.size: Invalid value: "integer": {complaint}"#);
+            broken_transition(&rules, &message).map(|start| field_before(&message, start))
+        };
+        let size = Some("spec.size".to_owned());
+        assert_eq!(["must be positive", "may only grow", "failed rule: self == oldSelf"].map(field), [None, size.clone(), size]);
     }
 }

@@ -23,6 +23,12 @@ pub fn not_covered(world: &World) -> Vec<String> {
     };
     add("Helm test hooks, which Argo CD ignores", names(&is_test));
     add("autoscaling on metrics, which this cluster lacks", names(&|object| object.kind() == "HorizontalPodAutoscaler"));
+    let has_grown = |claim: &Object| {
+        let size = |claim: &Object| claim.at("/spec/resources/requests/storage").clone();
+        let (old, new) = (world.step.before.get(&claim.key()), world.objects.get(&claim.key()));
+        old.zip(new).is_some_and(|(old, new)| claim.kind() == "PersistentVolumeClaim" && size(old) != size(new))
+    };
+    add("storage classes that cannot grow a volume, which would refuse", names(&has_grown));
     add(
         "children that were stubbed",
         world.apps().map(|app| app.0.key()).filter(|key| world.is_stubbed(key)).map(|key| key.name).collect(),

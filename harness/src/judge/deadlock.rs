@@ -26,7 +26,7 @@ pub fn findings(analysis: &Analysis) -> Vec<Finding> {
     causes.sort_by_key(|node| !matches!(node, Node::Missing(need) if !is_workload(world, &need.object)));
     for cause in causes {
         let Some(chain) = chain_of(analysis, &dead, cause) else { continue };
-        // A kind or namespace that nothing provides is a failed sync, not a wait.
+        // What the API server insists on, and nothing provides, is a failed sync and not a wait.
         let rejected = sync_failed::for_lack_of(world, cause);
         if !rejected.is_empty() && (matches!(cause, Node::Kind(_)) || !has_own_producer(analysis, cause)) {
             findings.extend(rejected);

@@ -139,15 +139,15 @@ fn still_there(world: &World) -> Finding {
     }
     let terminating: Vec<_> =
         world.objects.iter().filter(|(key, object)| object.is_terminating() && **key != world.root).collect();
-    let holders = terminating
-        .iter()
-        .map(|(key, object)| format!("{} (finalizer {})", named(world, key), some_of(object.texts("/metadata/finalizers"))));
+    // A Namespace keeps its own in `spec`.
+    let finalizers_of = |object: &Object| some_of(object.texts("/metadata/finalizers").chain(object.texts("/spec/finalizers")));
+    let holders = terminating.iter().map(|(key, object)| format!("{} (finalizer {})", named(world, key), finalizers_of(object)));
     let errors = world.apps().flat_map(App::errors).map(|error| brief(error.text("/message")));
     let hooks = running_pods(world)
         .filter(|pod| world.step.before.get(&pod.key()).is_none())
         .map(|pod| format!("{} has not finished", world.objects.workload_of(pod)));
     let details: String = holders.chain(errors).chain(hooks).take(8).map(|line| format!("\n  {line}")).collect();
-    let finalizers = world.objects.get(&world.root).map(|root| some_of(root.texts("/metadata/finalizers"))).unwrap_or_default();
+    let finalizers = world.objects.get(&world.root).map(finalizers_of).unwrap_or_default();
     let message = format!("{} is still held by {finalizers} after {} s{details}", world.root, world.step.bound / 1000);
     let objects = terminating.iter().map(|(key, _)| *key).chain([&world.root]);
     Finding::new(world, Code::DeleteStuck, message, objects)

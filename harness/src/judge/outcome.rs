@@ -69,7 +69,8 @@ pub fn surprises(expect: &Expect, outcome: &Outcome) -> Vec<String> {
         .iter()
         .flat_map(|finding| [&finding.message, &finding.advice])
         .chain(&outcome.reasons)
-        .chain(&outcome.notes);
+        .chain(&outcome.notes)
+        .chain(&outcome.not_covered);
     let said = said.cloned().collect::<Vec<_>>().join("\n");
     found.extend(
         expect.mentions.iter().filter(|text| !said.contains(*text)).map(|text| format!("expected a mention of `{text}`")),

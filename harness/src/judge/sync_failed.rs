@@ -76,7 +76,7 @@ fn advice(world: &World, task: Task, cause: &Cause) -> (String, Option<&'static 
             format!("Put the CRD in the chart or, if users install it first, supply it with --prerequisite FILE.{stub}")
         }
         Cause::NoVersion => format!("Use an apiVersion that Kubernetes {} serves.", world.header.kubernetes),
-        Cause::NoNamespace(name) => format!("Add the Namespace {name} to the chart, or supply it with --prerequisite FILE."),
+        Cause::Lacks(absent) => format!("Add {absent} to the chart, or supply it with --prerequisite FILE."),
         Cause::NotPermitted => "Allow the kind and the destination in the AppProject.".into(),
         Cause::Forbidden => "See the `forbidden` finding.".into(),
         Cause::Webhook(_) => "See the `webhook-unavailable` finding.".into(),
@@ -90,7 +90,7 @@ fn advice(world: &World, task: Task, cause: &Cause) -> (String, Option<&'static 
 pub fn for_lack_of(world: &World, node: &Node) -> Vec<Finding> {
     let lacks = |task: &Task| match (cause(world, *task), node) {
         (Cause::NoKind, Node::Kind(kind)) => task.key().is(&kind.group, &kind.kind),
-        (Cause::NoNamespace(name), Node::Missing(need)) => need.object == Key::new("", "Namespace", "", &name),
+        (Cause::Lacks(absent), Node::Missing(need)) => need.object == absent,
         _ => false,
     };
     let in_app = |app: App| {

@@ -266,6 +266,16 @@ fn a_workload_that_waits_for_an_object_is_not_named_as_its_producer() {
 }
 
 #[test]
+fn a_hook_that_no_sync_applies_is_advised_to_become_a_plain_resource() {
+    let mut story = Story::blocked(json!({}), 600, &[]);
+    let app = story.judge.world.root.clone();
+    let token = object("v1", "Secret", "token", json!({"metadata": {"annotations": {"helm.sh/hook": "test"}}}));
+    let objects = story.judge.world.renders[&app].values().cloned().chain([token]).collect();
+    let advice = story.tell(Entry::Render { app, objects }).end().findings.remove(0).advice;
+    assert_eq!(advice, "Make Secret/shop/token a plain resource: no sync applies a hook of its kind.");
+}
+
+#[test]
 fn an_allowed_cause_of_a_deadlock_does_not_hide_another() {
     let allowing = |names: &[&str]| {
         let allow: Vec<_> = names.iter().map(|name| json!({"code": "deadlock", "object": name, "reason": "known"})).collect();

@@ -33,6 +33,10 @@ impl Plan {
                 _ => format!("Mount {cause} in a workload of the same wave, or leave it out of the chart."),
             });
         };
+        if position(manifest).is_none() {
+            let name = named(world, &manifest.key());
+            return self.advice.push(format!("Make {name} a plain resource: no sync applies a hook of its kind."));
+        }
         if world.objects.get(app).map(App).is_some_and(|app| !app.has_operation() && app.sync() == "Synced") {
             return self.advice.push(format!(
                 "Make {} a plain resource: its delete policy removes it while it is still needed.",
@@ -50,36 +54,35 @@ impl Plan {
             .into_iter()
             .flat_map(|app| App(app).tasks())
             .filter(|task| task.has_failed() || task.is_running());
-        let blocked = chain
+        let blocked: Vec<_> = chain
             .iter()
             .filter_map(in_app)
             .map(|(_, found)| found)
-            .chain(failing.filter_map(|task| Some(world.rendered(&task.key())?.1)));
-        let Some(target) = blocked.filter_map(position).min() else {
+            .chain(failing.filter_map(|task| Some(world.rendered(&task.key())?.1)))
+            .collect();
+        let Some(target) = blocked.iter().copied().filter_map(position).min() else {
             return self.advice.push(format!("Have {app} sync before the Application that needs {}.", manifest.key()));
         };
-        self.bring_forward(world, manifest, target);
         // A workload with no account has no pod yet, so nothing has shown what else it would lack.
         let runs_as_it = |user: &&Object| workload::account(user) == Some(manifest.key()) && position(user) == Some(target);
-        for user in world.renders[app].values().filter(runs_as_it) {
-            self.bring_forward(world, user, target);
+        let users = world.renders[app].values().filter(runs_as_it);
+        let needed = users.chain([manifest]).flat_map(|manifest| with_its_needs(world, manifest));
+        let late: Vec<_> = needed.filter_map(|needed| Some((needed, position(needed).filter(|now| *now > target)?))).collect();
+        // Each sync deletes its hooks and makes them anew. What must last stays where it is, and the hook goes there.
+        let lasting = late.iter().filter(|(needed, _)| target.phase == Phase::PreSync && must_last(needed));
+        match lasting.map(|(_, now)| *now).max() {
+            Some(later) => {
+                let hooks = blocked.into_iter().filter(|hook| position(hook) == Some(target));
+                hooks.for_each(|hook| self.plan(hook, later, Position::max));
+                late.iter().filter(|(_, now)| *now > later).for_each(|(needed, _)| self.plan(needed, later, Position::min));
+            }
+            None => late.iter().for_each(|(needed, _)| self.plan(needed, target, Position::min)),
         }
     }
 
-    /// Moves a manifest to `target`, and with a workload all that it needs to run.
-    fn bring_forward(&mut self, world: &World, manifest: &Object, target: Position) {
-        let is_late = position(manifest).is_some_and(|position| position > target);
-        if is_late && self.moves.get(&manifest.key()).is_none_or(|planned| *planned > target) {
-            self.moves.insert(manifest.key(), target);
-        }
-        let Some(template) = workload::pod_template(manifest) else { return };
-        let pod: Object =
-            serde_json::json!({"kind": "Pod", "metadata": {"namespace": manifest.namespace()}, "spec": template["spec"]}).into();
-        let mounted = workload::unmet(&pod, &world.objects).into_iter().map(|unmet| unmet.need.object);
-        let rights = workload::account(manifest).into_iter().flat_map(|account| rbac::objects_behind(world, &account));
-        for (_, needed) in mounted.chain(rights).filter_map(|key| world.rendered(&key)) {
-            self.bring_forward(world, needed, target);
-        }
+    /// `choose` decides between this target and one that another cycle has asked for.
+    fn plan(&mut self, manifest: &Object, target: Position, choose: fn(Position, Position) -> Position) {
+        self.moves.entry(manifest.key()).and_modify(|planned| *planned = choose(*planned, target)).or_insert(target);
     }
 
     pub fn finish(mut self, world: &World) -> (String, Vec<Fix>) {
@@ -94,7 +97,7 @@ impl Plan {
             };
             let mut edits = Vec::new();
             // A Job stays a hook, so that it is made anew on each sync. Anything else is better off as a plain resource.
-            if now.phase != target.phase && target.phase == Phase::Sync && is_hook(manifest) && manifest.kind() != "Job" {
+            if now.phase != target.phase && target.phase == Phase::Sync && is_hook(manifest) && !runs_once(manifest) {
                 edits.extend(
                     [HOOK, "helm.sh/hook"]
                         .into_iter()
@@ -107,9 +110,34 @@ impl Plan {
             if now.wave > target.wave || now.phase != target.phase && now.wave != target.wave {
                 edits.push(annotate(WAVE, Some(target.wave.to_string())));
             }
-            self.advice.push(format!("Move {} from {now} to {target}: {}.", named(world, key), edits.join(", and ")));
+            let way = match target.phase {
+                phase if phase != now.phase || phase == Phase::Sync => format!("from {now} to {target}"),
+                phase => format!("from wave {} to wave {} of the {phase:?} phase", now.wave, target.wave),
+            };
+            self.advice.push(format!("Move {} {way}: {}.", named(world, key), edits.join(", and ")));
         }
         self.advice.dedup();
         (self.advice.join("\n"), self.fixes)
     }
+}
+
+/// The manifest and, if it is a workload, the manifests that it needs in order to run.
+fn with_its_needs<'a>(world: &'a World, manifest: &'a Object) -> Vec<&'a Object> {
+    let Some(template) = workload::pod_template(manifest) else { return vec![manifest] };
+    let pod: Object =
+        serde_json::json!({"kind": "Pod", "metadata": {"namespace": manifest.namespace()}, "spec": template["spec"]}).into();
+    let mounted = workload::unmet(&pod, &world.objects).into_iter().map(|unmet| unmet.need.object);
+    let rights = workload::account(manifest).into_iter().flat_map(|account| rbac::objects_behind(world, &account));
+    let needs = mounted.chain(workload::claims(manifest)).chain(rights);
+    needs.filter_map(|key| Some(world.rendered(&key)?.1)).chain([manifest]).collect()
+}
+
+fn runs_once(manifest: &Object) -> bool {
+    matches!(manifest.kind(), "Job" | "Pod")
+}
+
+/// Whether deleting it would lose data or stop a service.
+fn must_last(manifest: &Object) -> bool {
+    let holds_data = matches!(manifest.kind(), "PersistentVolumeClaim" | "Namespace");
+    !is_hook(manifest) && (holds_data || workload::pod_template(manifest).is_some() && !runs_once(manifest))
 }

@@ -2,9 +2,12 @@
 
 use super::{Monitor, Track, departures};
 use crate::history::World;
-use crate::judge::{Finding, diff::Difference, finding::named};
+use crate::judge::diff::{self, Difference};
+use crate::judge::{Finding, finding::named};
 use crate::object::{Json, Key, Object};
 use crate::scenario::Code;
+
+const ONE_OWNER: &str = "Leave the field out of the template, so that it has one owner.";
 
 pub(super) fn expiring_job(world: &World, job: &Object) -> Finding {
     let (key, seconds) = (job.key(), job.at("/spec/ttlSecondsAfterFinished"));
@@ -32,11 +35,12 @@ pub(super) fn describe(world: &World, key: &Key, track: &Track) -> Finding {
         (None, Some((difference, manager)), _) => {
             let scaler = Monitor::opposing_autoscaler(world, key).map(|scaler| format!(", for {}", named(world, &scaler.key())));
             let cause = format!("is changed by {}{}", manager.unwrap_or("another writer".into()), scaler.unwrap_or_default());
-            (difference, cause, "Leave the field out of the template, so that it has one owner.")
+            (difference, cause, ONE_OWNER)
         }
-        (None, None, Some(difference)) => {
-            (difference, "is normalised or dropped by the server".into(), "Write the value as the server stores it.")
-        }
+        (None, None, Some(difference)) => match live.and_then(|live| diff::manager_of(live, &difference.path)) {
+            Some(manager) => (difference, format!("is changed by {manager}"), ONE_OWNER),
+            None => (difference, "is normalised or dropped by the server".into(), "Write the value as the server stores it."),
+        },
         (None, None, None) => {
             let message = format!(
                 "{name} does not stay Synced, although its syncs succeed{}",
@@ -49,6 +53,10 @@ pub(super) fn describe(world: &World, key: &Key, track: &Track) -> Finding {
     let effect =
         if track.heals > 0 { format!("healed it {} time(s), and would go on", track.heals) } else { "stays OutOfSync".into() };
     let message = format!("{} of {name} {cause}{}\n  so {} {effect}", difference.field(), difference.lines(), track.app);
+    // An object with a new name is another object, so no difference can be ignored.
+    if difference.pointer() == "/metadata/name" {
+        return Finding::new(world, Code::Drift, message, [key, &track.app]).advise("Give it a fixed name, or make it a hook.");
+    }
     let all = track.rerendered.iter().chain(track.departures.iter().map(|(_, difference, _)| difference)).chain([&difference]);
     let pointers: std::collections::BTreeSet<_> = all.map(Difference::pointer).collect();
     let ignore = serde_json::json!({"ignoreDifferences": [{"group": key.group, "kind": key.kind, "name": key.name, "jsonPointers": pointers}]});

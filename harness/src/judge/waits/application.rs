@@ -137,7 +137,7 @@ impl Analysis<'_> {
         for task in &failed {
             match cause(world, *task) {
                 Cause::NoKind => waits.push(Node::Kind(Key::new(&task.key().group, &task.key().kind, "", ""))),
-                Cause::NoNamespace(name) => waits.push(Node::Missing(Need::whole(Key::new("", "Namespace", "", &name)))),
+                Cause::Lacks(absent) => waits.push(Node::Missing(Need::whole(absent))),
                 Cause::Webhook(name) => match (webhook::absent_backend(world, &name), webhook::simulated(world, *task)) {
                     (Some(backend), _) => waits.push(Node::Missing(Need::whole(backend))),
                     (None, Some(why)) => return Vertex::new(State::Undecided, why),
