@@ -64,7 +64,7 @@ pub struct Expect {
     pub verdict: Option<Verdict>,
     /// Whether every step must reach convergence, or one must not.
     pub converges: Option<bool>,
-    /// Text that a finding, its advice or the reason for no verdict must contain.
+    /// Texts that must each appear in a finding, its advice, a reason, a note or what is not covered.
     pub mentions: Vec<String>,
     /// Whether the advice must pass when tried; needs `verifyAdvice`.
     pub advice_passes: Option<bool>,
