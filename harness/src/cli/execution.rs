@@ -55,7 +55,7 @@ impl Execution {
                 (runtime.block_on(async { signal(kind) }).attempt("handle signals")?, runner.interrupted.clone());
             runtime.spawn(async move { signals.recv().await.map(|()| interrupted.cancel()) });
         }
-        runtime.block_on(sweep(engine.as_ref(), false))?;
+        runtime.block_on(tidy(engine.as_ref()))?;
         Ok(Self { runner, live, engine, _scratch: scratch, runtime })
     }
 
@@ -74,6 +74,13 @@ impl Execution {
     }
 
     pub fn clean_up(&self) -> Result<()> {
-        self.runtime.block_on(async { self.runner.pool.empty().await.and(sweep(self.engine.as_ref(), false).await.map(drop)) })
+        self.runtime.block_on(async { self.runner.pool.empty().await.and(tidy(self.engine.as_ref()).await) })
     }
+}
+
+/// A leftover that will not go says nothing about this run's charts, so it is only remarked on.
+async fn tidy(engine: Option<&Engine>) -> Result<()> {
+    let failures = sweep(engine, false).await?.into_iter().filter_map(Result::err);
+    super::remark(&failures.map(|failure| format!("left behind: {failure}")).collect::<Vec<_>>());
+    Ok(())
 }

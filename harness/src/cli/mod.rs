@@ -150,9 +150,10 @@ pub fn run() -> Result<u8> {
         Command::Images(command) => runtime()?.block_on(images::run(command)),
         Command::Doctor => runtime()?.block_on(doctor::run()),
         Command::Clean { kept } => {
-            let removed = runtime()?.block_on(async { sweep(Engine::connect().await.ok().as_ref(), kept).await })?;
-            let lines: String = removed.iter().map(|what| format!("removed {what}\n")).collect();
-            print(if lines.is_empty() { "nothing to remove\n" } else { &lines }).map(|()| 0)
+            let removals = runtime()?.block_on(async { sweep(Engine::connect().await.ok().as_ref(), kept).await })?;
+            let lines: String = removals.iter().flatten().map(|what| format!("removed {what}\n")).collect();
+            print(if removals.is_empty() { "nothing to remove\n" } else { &lines })?;
+            removals.into_iter().try_for_each(|removal| removal.map(drop)).map(|()| 0)
         }
         Command::Schema { of: Document::Suite } => print(&suite_schema()).map(|()| 0),
         Command::Schema { of: Document::Report } => {

@@ -10,12 +10,14 @@ use tokio::process::Command;
 use crate::command::{Run, command};
 use crate::error::{AtPath, Attempt, Error, Result};
 use crate::toolchain::{Image, Toolchain};
-use crate::{files, wait};
+use crate::{data, files, wait};
 
 /// kind puts this on its nodes. We put it on our containers too, so one filter finds a whole cluster.
 pub const CLUSTER_LABEL: &str = "io.x-k8s.kind.cluster";
+const NODE_LABEL: &str = "io.x-k8s.kind.role";
 const OWNER_LABEL: &str = "syncproof.test/owner";
 const HOST_LABEL: &str = "syncproof.test/host";
+const THAW_PATIENCE: Duration = Duration::from_secs(10);
 
 /// The libraries do not know Docker contexts, so the command line is held to the engine that they use.
 pub fn host() -> String {
@@ -32,6 +34,16 @@ pub fn exec(container: &str) -> Command {
     let mut docker = cli();
     docker.args(["exec", "--interactive", container]);
     docker
+}
+
+/// Runs one of the embedded `kind/*.sh` on a node.
+pub async fn script(node: &str, name: &str, arguments: &[String]) -> Result<()> {
+    exec(node).args(["bash", "-s", "--"]).args(arguments).bytes(data::text(&format!("kind/{name}.sh")).as_bytes()).await.map(drop)
+}
+
+/// Makes a node safe to kill. One that is not running needs nothing, and a kill that fails says so itself.
+pub async fn thaw(node: &str) {
+    let _ = tokio::time::timeout(THAW_PATIENCE, script(node, "thaw", &[])).await;
 }
 
 /// Feeds an image archive to the containerd in `container`.
@@ -96,13 +108,24 @@ impl Engine {
 
     pub async fn remove_container(&self, name: &str) -> Result<()> {
         let options = query::RemoveContainerOptions { force: true, v: true, ..Default::default() };
-        already_gone(self.0.remove_container(name, Some(options)).await).attempt(format!("remove the container {name}"))
+        // Two sweeps may meet the same container, and its network cannot go before it has.
+        let removal = wait::until("another removal of the container", || async {
+            match self.0.remove_container(name, Some(options.clone())).await {
+                Err(bollard::errors::Error::DockerResponseServerError { status_code: 409, message }) => {
+                    Err(Error::action(format!("remove the container {name}"), message))
+                }
+                outcome => Ok(outcome),
+            }
+        });
+        already_gone(removal.await?).attempt(format!("remove the container {name}"))
     }
 
     pub async fn remove_cluster(&self, name: &str) -> Result<()> {
         let options =
             query::ListContainersOptions { all: true, filters: Some(label_filter(CLUSTER_LABEL, name)), ..Default::default() };
         let containers = self.0.list_containers(Some(options)).await.attempt("list containers")?;
+        let nodes = containers.iter().filter(|container| container.labels.iter().any(|labels| labels.contains_key(NODE_LABEL)));
+        futures::future::join_all(nodes.filter_map(|node| node.id.as_deref()).map(thaw)).await;
         futures::future::try_join_all(
             containers.iter().filter_map(|container| container.id.as_deref()).map(|id| self.remove_container(id)),
         )

@@ -7,21 +7,20 @@ use super::folder::{self, Ownership};
 use crate::error::{AtPath, Result};
 use crate::files;
 
-/// Returns the names of what was removed. `kept` includes the clusters that `--keep` left.
-pub async fn sweep(engine: Option<&Engine>, kept: bool) -> Result<Vec<String>> {
+/// Returns, for each leftover, its name or why it stays. `kept` includes the clusters that `--keep` left.
+pub async fn sweep(engine: Option<&Engine>, kept: bool) -> Result<Vec<Result<String>>> {
     let is_litter = |folder: &std::path::Path| match folder::ownership(folder) {
         Ownership::InUse | Ownership::Unclaimed => false,
         Ownership::Kept => kept,
         Ownership::Abandoned => true,
     };
-    let mut removed = Vec::new();
+    let mut removals = Vec::new();
     if let Some(engine) = engine {
         for (name, owner) in engine.clusters().await? {
             // A cluster is made after its owner's lock, so one without a lock has outlived its folder.
             let is_orphan = folder::ownership(&owner) == Ownership::Unclaimed;
             if is_orphan || is_litter(&owner) {
-                engine.remove_cluster(&name).await?;
-                removed.push(format!("the kind cluster {name}"));
+                removals.push(engine.remove_cluster(&name).await.map(|()| format!("the kind cluster {name}")));
             }
             if is_orphan {
                 remove_empty_mount_points(&owner);
@@ -36,13 +35,13 @@ pub async fn sweep(engine: Option<&Engine>, kept: bool) -> Result<Vec<String>> {
     for path in files::list(&folder::parent())?.into_iter().filter(|path| is_ours(path) && is_litter(path)) {
         // A kept local cluster's supervisor listens here, and ends its own processes.
         let flags = rustix::fs::OFlags::NONBLOCK.bits() as i32;
-        match fs::OpenOptions::new().write(true).custom_flags(flags).open(path.join(super::local::STOP_PIPE)) {
-            Ok(mut pipe) => pipe.write_all(b"stop\n").at(&path)?,
-            Err(_) => folder::remove(&path).at(&path)?,
-        }
-        removed.push(path.display().to_string());
+        let removal = match fs::OpenOptions::new().write(true).custom_flags(flags).open(path.join(super::local::STOP_PIPE)) {
+            Ok(mut pipe) => pipe.write_all(b"stop\n"),
+            Err(_) => folder::remove(&path),
+        };
+        removals.push(removal.at(&path).map(|()| path.display().to_string()));
     }
-    Ok(removed)
+    Ok(removals)
 }
 
 /// Docker leaves these when it restarts a cluster whose folder is gone. They may be root's, and hold nothing.

@@ -1,18 +1,40 @@
 //! What only kind can show. Run these with `cargo test --test product kind:: -- --ignored`.
 
 use std::io::{BufRead, BufReader, Write};
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 
 use crate::support::{Sandbox, finish, fixture, start_installing};
+
+/// `clean` answers for every leftover in the engine, so tests that check its exit code take turns.
+static CLEANING: Mutex<()> = Mutex::new(());
 
 fn docker(sandbox: &Sandbox, line: &str) -> String {
     finish(sandbox.program("docker").args(shlex::split(line).unwrap())).expect(0, &[]).stdout.trim().into()
 }
 
-/// The networks of clusters that runs in this sandbox made.
-fn clusters(sandbox: &Sandbox) -> usize {
-    let owners = docker(sandbox, r#"network ls --format '{{.Label "syncproof.test/owner"}}'"#);
-    owners.lines().filter(|owner| owner.starts_with(sandbox.temporary().to_str().unwrap())).count()
+/// The names of the clusters that runs in this sandbox made, which are those of their networks.
+fn clusters(sandbox: &Sandbox) -> Vec<String> {
+    let networks = docker(sandbox, r#"network ls --format '{{.Name}} {{.Label "syncproof.test/owner"}}'"#);
+    let owned = networks.lines().filter_map(|line| line.split_once(' '));
+    owned.filter(|(_, owner)| owner.starts_with(sandbox.temporary().to_str().unwrap())).map(|(name, _)| name.into()).collect()
+}
+
+/// Makes what is left after a reboot: a cluster's network, and a mount point where its folder was.
+fn abandoned_network(sandbox: &Sandbox, name: &str) -> String {
+    let owner = sandbox.temporary().join(format!("syncproof-run-{name}"));
+    std::fs::create_dir_all(owner.join("sockets")).unwrap();
+    let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
+    let labels = format!("--label syncproof.test/owner={} --label syncproof.test/host={host}", owner.display());
+    let network = format!("syncproof-{name}-{}", std::process::id());
+    docker(sandbox, &format!("network create {labels} {network}"));
+    network
+}
+
+/// Leaves a process as runc does for a moment while it starts a container. Only cgroup v1 makes it unkillable.
+fn freeze_a_process_in(sandbox: &Sandbox, node: &str) {
+    let freeze = "cd /sys/fs/cgroup/freezer || exit 0; exec >/dev/null 2>&1; sleep infinity & \
+        mkdir held && echo $! >held/cgroup.procs && echo FROZEN >held/freezer.state";
+    docker(sandbox, &format!("exec {node} sh -c '{freeze}'"));
 }
 
 /// Also leaves the toolbox in the engine, for tests that tag it.
@@ -49,7 +71,7 @@ scenarios:
     };
     let nodes: Vec<_> = sandbox.histories("out").iter().map(node).collect();
     assert!(nodes[0].is_some() && nodes.iter().all(|node| *node == nodes[0]), "one cluster served all three: {nodes:?}");
-    assert_eq!((clusters(&sandbox), sandbox.leftovers().len()), (0, 0));
+    assert_eq!((clusters(&sandbox).len(), sandbox.leftovers().len()), (0, 0));
 }
 
 #[test]
@@ -87,17 +109,33 @@ scenarios:
 #[ignore = "needs Docker"]
 fn clean_removes_the_cluster_of_a_killed_run_and_not_of_a_live_one() {
     let sandbox = Sandbox::new();
+    let _alone = CLEANING.lock();
     let mut child =
         start_installing(&mut sandbox.command(&format!("check {} --set seconds=100 --provider kind", fixture("slow-start"))));
     sandbox.run("clean").expect(0, &[]);
-    assert_eq!(clusters(&sandbox), 1);
+    let [cluster] = clusters(&sandbox).try_into().expect("the live cluster stays");
+    freeze_a_process_in(&sandbox, &format!("{cluster}-control-plane"));
     child.kill().and_then(|()| child.wait()).unwrap();
-    // What is left after a reboot: the cluster's network, and a mount point where its folder was.
-    let (owner, host) =
-        (sandbox.temporary().join("syncproof-run-rebooted"), std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap());
-    std::fs::create_dir_all(owner.join("sockets")).unwrap();
-    let labels = format!("--label syncproof.test/owner={} --label syncproof.test/host={host}", owner.display());
-    docker(&sandbox, &format!("network create {labels} syncproof-rebooted-{}", child.id()));
+    abandoned_network(&sandbox, "rebooted");
     sandbox.run("clean").expect(0, &[]);
-    assert_eq!((clusters(&sandbox), sandbox.leftovers().len()), (0, 0));
+    assert_eq!((clusters(&sandbox).len(), sandbox.leftovers().len()), (0, 0));
+}
+
+#[test]
+#[ignore = "needs Docker"]
+fn a_leftover_that_cannot_be_removed_stops_neither_a_run_nor_the_rest_of_the_sweep() {
+    let sandbox = Sandbox::new();
+    warm_up(&sandbox);
+    let _alone = CLEANING.lock();
+    let held = abandoned_network(&sandbox, "held");
+    let guest = docker(&sandbox, &format!("run --detach --network {held} syncproof.test/toolbox:1 sleep infinity"));
+    abandoned_network(&sandbox, "free");
+    let (check, clean) = (sandbox.run(&format!("check {} --provider kind", fixture("required-value"))), sandbox.run("clean"));
+    let left = clusters(&sandbox);
+    docker(&sandbox, &format!("rm --force {guest}"));
+    check.expect(1, &["render-error", "left behind", &held]);
+    clean.expect(3, &[&held]);
+    assert_eq!(left, [held]);
+    sandbox.run("clean").expect(0, &[]);
+    assert_eq!(clusters(&sandbox).len(), 0);
 }

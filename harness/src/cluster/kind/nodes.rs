@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::services::{self, Service};
-use crate::cluster::docker::{self, Engine};
+use crate::cluster::docker::{self, Engine, script};
 use crate::cluster::{Api, Order, RunFolder, bare};
 use crate::command::{Run, command};
 use crate::error::{AtPath, Attempt, Error, Result};
@@ -43,15 +43,6 @@ pub async fn dns_pods(api: &Api) -> Result<Vec<Object>> {
 pub fn direct_api_access(control_plane: &str) -> [Value; 2] {
     [("KUBERNETES_SERVICE_HOST", control_plane), ("KUBERNETES_SERVICE_PORT", "6443")]
         .map(|(name, value)| json!({"name": name, "value": value}))
-}
-
-async fn script(node: &str, name: &str, arguments: &[String]) -> Result<()> {
-    docker::exec(node)
-        .args(["bash", "-s", "--"])
-        .args(arguments)
-        .bytes(data::text(&format!("kind/{name}.sh")).as_bytes())
-        .await
-        .map(drop)
 }
 
 async fn images_in(node: &str) -> Result<Vec<String>> {
@@ -175,6 +166,7 @@ impl Nodes {
     pub async fn restore(&mut self, images: &KindImages) -> Result<()> {
         let node = &self.names[0];
         let at_once = bollard::query_parameters::RestartContainerOptions { signal: Some("KILL".into()), t: None };
+        docker::thaw(node).await;
         self.engine.0.restart_container(node, Some(at_once)).await.attempt(format!("restart {node}"))?;
         self.booted = jiff::Timestamp::now();
         let present = wait::until("containerd on the node", || images_in(node)).await?;
