@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, collections::BTreeSet, path::Path};
 
 use serde_json::{Value, json};
 
-use super::{Recorder, Runner, Status, Variant};
+use super::{Recorder, Runner, Snapshots, Status, Variant};
 use crate::error::{Attempt, Result};
 use crate::files;
 use crate::history::Entry;
@@ -79,7 +79,14 @@ impl Rewrite {
 }
 
 impl Runner {
-    pub(super) async fn try_advice(&self, scenario: &Scenario, folder: &Path, failed: &Recorder, status: Status<'_>) -> Entry {
+    pub(super) async fn try_advice(
+        &self,
+        scenario: &Scenario,
+        folder: &Path,
+        failed: &Recorder,
+        snapshots: Snapshots,
+        status: Status<'_>,
+    ) -> Entry {
         let fixes: Vec<Fix> = failed.judge.outcome_if_ended().findings.into_iter().flat_map(|finding| finding.fixes).collect();
         if fixes.is_empty() {
             return Entry::Note("the advice was not tried: it is not a change that can be made to rendered manifests".into());
@@ -88,7 +95,7 @@ impl Runner {
             Ok(advised) => advised,
             Err(error) => return Entry::Note(format!("the advice was not tried: {error}")),
         };
-        let variant = Variant { rewrite: Some(rewrite), seed: scenario.options.seed, notes: Vec::new() };
+        let variant = Variant { rewrite: Some(rewrite), seed: scenario.options.seed, notes: Vec::new(), snapshots };
         let mut trial = self
             .attempt(&scenario, &folder.join("advice"), variant, &|doing| status(&format!("trying the advice: {doing}")))
             .await;

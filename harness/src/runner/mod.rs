@@ -15,6 +15,7 @@ mod steps;
 mod watch;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio_util::sync::CancellationToken;
@@ -27,7 +28,7 @@ use crate::error::{AtPath, Error, Result};
 use crate::history::Entry;
 use crate::judge::Outcome;
 use crate::scenario::{Provider, Scenario, Verdict};
-use crate::sources::{self, MirrorList, Sources, helm::Helm};
+use crate::sources::{self, MirrorList, Repository, Sources, helm::Helm};
 use crate::toolchain::{ImageSource, Toolchain};
 use crate::{digest, files};
 use recorder::Recorder;
@@ -51,11 +52,27 @@ pub struct Runner {
 }
 
 /// How one run of a scenario departs from the plain one.
-#[derive(Default)]
 struct Variant {
     seed: Option<u32>,
     rewrite: Option<advice::Rewrite>,
     notes: Vec<String>,
+    snapshots: Snapshots,
+}
+
+/// The subject's commits. Rendered manifests name them, so the trial of advice needs those of the run that
+/// failed, even if the working tree has changed since.
+#[derive(Clone, Default)]
+struct Snapshots(Arc<tokio::sync::OnceCell<(RunFolder, Arc<Repository>)>>);
+
+impl Snapshots {
+    async fn repository(&self) -> Result<Arc<Repository>> {
+        let create = || async {
+            let folder = RunFolder::new()?;
+            let repository = Repository::create(folder.join("subject.git")).await?;
+            Ok((folder, Arc::new(repository)))
+        };
+        self.0.get_or_try_init(create).await.map(|(_, repository)| repository.clone())
+    }
 }
 
 /// A name that is safe as a folder, and still unique.
@@ -91,8 +108,9 @@ impl Runner {
 
     /// The plain run, then those that `perturb` and `verifyAdvice` ask for.
     async fn attempts(&self, scenario: &Scenario, folder: &Path, status: Status<'_>) -> Recorder {
-        let mut recorder =
-            self.attempt(scenario, folder, Variant { seed: scenario.options.seed, ..Variant::default() }, status).await;
+        let snapshots = Snapshots::default();
+        let variant = |seed, notes| Variant { seed, notes, rewrite: None, snapshots: snapshots.clone() };
+        let mut recorder = self.attempt(scenario, folder, variant(scenario.options.seed, Vec::new()), status).await;
         let perturbs = scenario.options.perturb == Some(true) && scenario.options.seed.is_none();
         let mut notes = Vec::new();
         for (seed, workload) in if perturbs { perturb::seeds(&recorder.judge.world) } else { Vec::new() } {
@@ -100,12 +118,11 @@ impl Runner {
                 break;
             }
             // Each run replaces the history of the one before, so the stored one is the one that decided.
-            recorder =
-                self.attempt(scenario, folder, Variant { seed: Some(seed), notes: notes.clone(), rewrite: None }, status).await;
+            recorder = self.attempt(scenario, folder, variant(Some(seed), notes.clone()), status).await;
             notes.push(format!("passed with {workload} held back (--seed {seed})"));
         }
         if scenario.options.verify_advice == Some(true) && recorder.verdict_so_far() == Verdict::Fail {
-            let entry = self.try_advice(scenario, folder, &recorder, status).await;
+            let entry = self.try_advice(scenario, folder, &recorder, snapshots, status).await;
             recorder.record(entry);
         }
         recorder
@@ -140,7 +157,8 @@ impl Runner {
                 program: self.toolchain.program("helm", scenario.versions).await?,
                 kubernetes: scenario.versions.kubernetes.version.clone(),
             };
-            let sources = Sources::new(scratch.join("sources"), helm, scenario.mode.disconnected, fetched).await?;
+            let subject = variant.snapshots.repository().await?;
+            let sources = Sources::new(scratch.join("sources"), subject, helm, scenario.mode.disconnected, fetched)?;
             let mirror = scenario.options.mirror_list.as_deref().map(MirrorList::read).transpose()?.unwrap_or_default();
             for alias in &scenario.options.repo_aliases {
                 let (url, path) = sources::parse_alias(alias)?;

@@ -21,13 +21,13 @@ use tokio::sync::mpsc::UnboundedSender;
 pub use mirror::MirrorList;
 pub use prepared::Prepared;
 pub use proxy::Listener;
+pub use repository::Repository;
 pub use snapshot::copy_chart;
 
-use crate::error::{Error, Result};
+use crate::error::{AtPath, Attempt, Error, Result};
 use crate::object::Object;
 use crate::{digest, files, pki::Authority, yaml};
 use helm::Helm;
-use repository::Repository;
 
 pub const REPO_URL: &str = "http://git.syncproof.test/subject.git";
 pub const CHARTS_URL: &str = "http://charts.syncproof.test";
@@ -152,9 +152,14 @@ pub struct Sources {
 }
 
 impl Sources {
-    pub async fn new(folder: PathBuf, helm: Helm, disconnected: bool, fetches: UnboundedSender<Fetch>) -> Result<Arc<Self>> {
-        use crate::error::Attempt;
-        let subject = Arc::new(Repository::create(folder.join("subject.git")).await?);
+    pub fn new(
+        folder: PathBuf,
+        subject: Arc<Repository>,
+        helm: Helm,
+        disconnected: bool,
+        fetches: UnboundedSender<Fetch>,
+    ) -> Result<Arc<Self>> {
+        std::fs::create_dir_all(&folder).at(&folder)?;
         let client = reqwest::Client::builder()
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(std::time::Duration::from_secs(10));

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 
-use crate::support::{Sandbox, eventually, files_below, finish, fixture};
+use crate::support::{Sandbox, eventually, files_below, finish, fixture, start_installing};
 
 #[test]
 fn a_stored_history_is_judged_the_same_and_a_damaged_one_is_an_error() {
@@ -110,6 +110,18 @@ fn helm_logins_are_used_for_a_remote_chart_and_never_written() {
     for text in files_below(&sandbox.path("out")).into_iter().map(|file| std::fs::read_to_string(file).unwrap()) {
         assert!(!text.contains("planted-login") && !text.contains("bWU6cGxhbnRlZC1sb2dpbg"));
     }
+}
+
+#[test]
+fn advice_still_verifies_when_a_file_is_saved_during_the_run() {
+    let sandbox = Sandbox::new();
+    finish(sandbox.program("cp").args(["-rL", &fixture("late-rights/faulty"), "chart"])).expect(0, &[]);
+    let check = "check chart --mode gated+acm-less --steps install --verify-advice --out out";
+    let child = start_installing(&mut sandbox.command(check));
+    sandbox.write("chart/README.md", "saved meanwhile");
+    child.wait_with_output().unwrap();
+    let outcome = &sandbox.report("out")["scenarios"][0];
+    assert_eq!(outcome["advicePassed"], true, "{}", outcome["notes"]);
 }
 
 #[test]
