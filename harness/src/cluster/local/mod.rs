@@ -2,6 +2,7 @@
 
 mod control_plane;
 mod node;
+mod ports;
 mod supervisor;
 
 use std::{collections::HashMap, path::PathBuf, process::Stdio};
@@ -17,6 +18,7 @@ use crate::error::{AtPath, Attempt, Error, Result};
 use crate::object::{ARGO, Store};
 use crate::sources::Listener;
 use crate::{digest, files, wait};
+use ports::Reservation;
 use supervisor::Supervisor;
 
 pub const PROGRAMS: [&str; 8] =
@@ -31,11 +33,7 @@ pub struct Local {
     programs: HashMap<&'static str, PathBuf>,
     wiring: Wiring,
     node: node::Node,
-}
-
-/// A free port on an address of this cluster's own, where nothing else competes for it.
-async fn free_address(host: &str) -> Result<std::net::SocketAddr> {
-    TcpListener::bind((host, 0)).await.and_then(|listener| listener.local_addr()).attempt(format!("find a free port on {host}"))
+    _ports: [Reservation; 2],
 }
 
 impl Local {
@@ -44,12 +42,14 @@ impl Local {
             PROGRAMS.map(async |name| Ok::<_, Error>((name, order.toolchain.program(name, order.scenario.versions).await?)));
         let programs = futures::future::try_join_all(fetches).await?.into_iter().collect();
         let folder = RunFolder::new()?;
-        let host = digest::random::<3>().iter().fold("127".to_owned(), |host, byte| format!("{host}.{}", byte % 250 + 2));
-        let listener = TcpListener::bind((host.as_str(), 0)).await.attempt(format!("listen on {host}"))?;
+        let host = ports::random_host();
+        let listener = TcpListener::bind((host, 0)).await.attempt(format!("listen on {host}"))?;
+        let ports = [Reservation::on(host)?, Reservation::on(host)?];
+        let [api_server, repo_server] = ports.each_ref().map(|port| port.address);
         let wiring = Wiring {
             redis: folder.join("redis.sock").display().to_string(),
             redis_password: digest::token(),
-            repo_server: free_address(&host).await?.to_string(),
+            repo_server: repo_server.to_string(),
             proxy_url: order.sources.proxy_url(&listener.local_addr().attempt("name the proxy's address")?.to_string()),
             authority_file: folder.join("sources-ca.pem").display().to_string(),
             scratch: folder.join("tmp").display().to_string(),
@@ -57,11 +57,11 @@ impl Local {
         files::write(wiring.authority_file.as_ref(), order.sources.authority_pem())?;
         std::fs::create_dir(&wiring.scratch).at(&wiring.scratch)?;
         let proxy = order.sources.serve(Listener::Tcp(listener));
-        let mut local =
-            Self { supervisor: Supervisor::start(folder.path())?, folder, programs, wiring, node: node::Node::new(order) };
+        let supervisor = Supervisor::start(folder.path())?;
+        let mut local = Self { supervisor, folder, programs, wiring, node: node::Node::new(order), _ports: ports };
 
         // Whatever needs no API server starts beside it.
-        local.start_api_server(order, free_address(&host).await?)?;
+        local.start_api_server(order, api_server)?;
         local.start_redis()?;
         local.start_argocd(order, Component::RepoServer)?;
         let api = Api::connect(&local.folder.kubeconfig()).await?;
@@ -69,8 +69,7 @@ impl Local {
         local.start_controllers()?;
         local.watching(async { tokio::try_join!(bootstrap::install(&api, order), node::register(&api)) }).await?;
         local.start_argocd(order, Component::Controller)?;
-        let repo_server = local.wiring.repo_server.clone();
-        let listening = wait::until("the repo-server", || async { TcpStream::connect(&repo_server).await.attempt("connect") });
+        let listening = wait::until("the repo-server", || async { TcpStream::connect(repo_server).await.attempt("connect") });
         local.watching(async { tokio::try_join!(bootstrap::await_controllers(&api, order), listening) }).await?;
         Ok((local, api, proxy))
     }
