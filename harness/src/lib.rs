@@ -19,7 +19,8 @@ mod files;
 mod history;
 mod judge;
 mod limits;
-mod object;
+mod model;
+mod pins;
 mod pki;
 mod report;
 mod runner;
@@ -28,7 +29,6 @@ mod sources;
 mod suite;
 mod toolchain;
 mod wait;
-mod workload;
 mod yaml;
 
 use std::{path::Path, process::ExitCode};

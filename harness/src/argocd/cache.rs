@@ -8,15 +8,14 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::App;
 use crate::error::{Attempt, Result};
-use crate::object::{Json, Object};
+use crate::model::{App, Json, Object};
 
 pub struct ManifestCache(MultiplexedConnection);
 
 /// A cache entry. Every write restarts its time to live, so a later expiry means a newer render.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Entry {
+pub struct CacheKey {
     expires: i64,
     key: String,
 }
@@ -32,7 +31,7 @@ impl ManifestCache {
     }
 
     /// The newest entry for each of the Application's sources that renders something.
-    pub async fn entries(&mut self, app: App<'_>) -> Result<Vec<Entry>> {
+    pub async fn entries(&mut self, app: App<'_>) -> Result<Vec<CacheKey>> {
         // Keys are `mfst|tracking|application|revision|namespace|hash|format`.
         let pattern = format!("mfst|*|{}|*|{}|*", app.0.name(), app.destination_namespace());
         let keys: Vec<String> =
@@ -40,7 +39,7 @@ impl ManifestCache {
         let (revisions, mut entries) = (app.revisions(), Vec::new());
         for key in keys.into_iter().filter(|key| key.split('|').nth(3).is_some_and(|revision| revisions.contains(&revision))) {
             let expires = redis::cmd("PEXPIRETIME").arg(&key).query_async(&mut self.0).await.attempt("date a render")?;
-            entries.push(Entry { expires, key });
+            entries.push(CacheKey { expires, key });
         }
         entries.sort();
         let rendering =
@@ -49,7 +48,7 @@ impl ManifestCache {
     }
 
     /// `None` when the cache holds a failure in place of manifests.
-    pub async fn manifests(&mut self, entries: &[Entry]) -> Result<Option<Vec<Object>>> {
+    pub async fn manifests(&mut self, entries: &[CacheKey]) -> Result<Option<Vec<Object>>> {
         let mut objects = Vec::new();
         for entry in entries {
             let packed: Vec<u8> = redis::cmd("GET").arg(&entry.key).query_async(&mut self.0).await.attempt("read a render")?;

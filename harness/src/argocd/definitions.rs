@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use serde_json::{Map, Value, json};
 
-use crate::object::{ARGO, Object};
-use crate::toolchain::ArgoRelease;
+use crate::model::{ARGO, Object};
+use crate::pins::ArgoRelease;
 
 static FIELDS: LazyLock<Value> = LazyLock::new(|| crate::data::parsed("argocd/fields.yaml"));
 
@@ -72,8 +72,8 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::object::Json;
-    use crate::toolchain::pins;
+    use crate::model::Json;
+    use crate::pins::pins;
 
     /// Every field path with its type and whether it is required. Generators are left open by design.
     fn paths(schema: &Value, path: &str, found: &mut BTreeSet<String>) {

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{IN_CLUSTER, definitions::own_definitions};
+use super::definitions::own_definitions;
 use crate::error::{Attempt, Error, Result};
-use crate::object::{CRD, Json, Object, RBAC};
+use crate::model::{CRD, IN_CLUSTER, Json, Object, RBAC};
 use crate::scenario::{Rights, Scenario};
 use crate::{data, digest, files, yaml};
 
-pub const MANAGED_BY: &str = "argocd.argoproj.io/managed-by";
 const SET_CONTROLLER: &str = "argocd-applicationset-controller";
 
 pub struct Installation {

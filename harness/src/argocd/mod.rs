@@ -1,14 +1,10 @@
-//! Installing Argo CD, and reading what it says.
+//! Installing Argo CD, and reading its renders.
 
-mod application;
 pub mod cache;
 mod definitions;
 mod install;
-mod order;
 mod root;
 
-pub use application::{App, REFRESH, Task};
 pub use definitions::definition;
-pub use install::{Component, Installation, MANAGED_BY, Wiring};
-pub use order::{HOOK, Phase, Position, WAVE, has_sync_option, is_hook, position};
-pub use root::{CASCADE, IN_CLUSTER, root_application};
+pub use install::{Component, Installation, Wiring};
+pub use root::{CASCADE, root_application};

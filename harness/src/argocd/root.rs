@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::model::IN_CLUSTER;
 use crate::scenario::Scenario;
 
-pub const IN_CLUSTER: &str = "https://kubernetes.default.svc";
 /// The finalizer that makes deleting an Application delete what it manages.
 pub const CASCADE: &str = "resources-finalizer.argocd.argoproj.io";
 

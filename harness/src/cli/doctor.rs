@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use crate::cluster::docker::{self, Engine};
+use crate::cluster::{docker, docker::Engine};
 use crate::command::{Run, command};
 use crate::error::Result;
+use crate::model::Provider;
 use crate::runner::default_jobs;
-use crate::scenario::Provider;
 use crate::toolchain::Toolchain;
 
 const GIB: u64 = 1 << 30;

@@ -6,9 +6,10 @@ use super::settings::{ProviderChoice, Settings};
 use crate::cluster::{RunFolder, docker::Engine, sweep::sweep};
 use crate::error::{Attempt, Error, Result};
 use crate::judge::Outcome;
+use crate::model::Provider;
 use crate::report::live::Live;
 use crate::runner::{Runner, default_jobs};
-use crate::scenario::{Provider, Scenario};
+use crate::scenario::Scenario;
 use crate::toolchain::Toolchain;
 
 /// Unoptimised, as under `cargo test`, a scenario's nested futures outgrow a thread's usual stack.
@@ -62,7 +63,7 @@ impl Execution {
     pub fn run(&self, scenario: &Scenario, is_verbose: bool) -> Outcome {
         let work = || {
             let line = self.live.line(&scenario.name, is_verbose);
-            self.runtime.block_on(self.runner.run(scenario, &|doing| line.update(doing)))
+            self.runtime.block_on(self.runner.run(scenario, &|doing| line.update(&doing)))
         };
         std::thread::scope(|threads| {
             let thread = std::thread::Builder::new()

@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use super::inventory::additions;
 use crate::cluster::LOCAL_PROGRAMS;
 use crate::error::{Error, Result};
-use crate::scenario::{Options, Provider};
+use crate::model::Provider;
+use crate::pins::{Versions, pins};
+use crate::scenario::Options;
 use crate::suite;
-use crate::toolchain::{ImageSource, Toolchain, Versions, pins};
+use crate::toolchain::{ImageSource, Toolchain};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::argocd::App;
 use crate::error::{Attempt, Result};
-use crate::object::{Json, Object};
+use crate::model::{App, Json, Object, location, workload};
 use crate::runner::preview;
 use crate::scenario::{Layout, Scenario, Subject, read_chart};
-use crate::sources::helm::{Helm, Release, read_values};
-use crate::sources::{self, Placeholders, Prepared, git, location};
+use crate::sources::{self, Placeholders, Prepared, git, helm::Helm, helm::Release, helm::read_values};
 use crate::toolchain::Toolchain;
-use crate::{files, judge, workload};
+use crate::{files, judge};
 
 /// What the subject needs, less what the version being upgraded from needed already.
 pub async fn additions(toolchain: &Toolchain, scenario: &Scenario) -> Result<BTreeSet<String>> {
@@ -57,7 +55,7 @@ impl Inventory {
             .iter()
             .filter_map(|alias| sources::parse_alias(alias).ok())
             .map(|(url, path)| (url.to_owned(), path));
-        let own = git::remotes(&root).into_iter().chain([sources::REPO_URL.into()]).map(|url| (url, root.clone()));
+        let own = git::remotes(&root).into_iter().chain([crate::model::REPO_URL.into()]).map(|url| (url, root.clone()));
         let folders: Vec<_> = aliases.chain(own).collect();
         let folder_of =
             |url: &str| folders.iter().find(|(known, _)| location(known) == location(url)).map(|(_, folder)| folder.clone());

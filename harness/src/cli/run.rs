@@ -6,8 +6,9 @@ use super::{Choice, Execution, Settings};
 use crate::command::shell_words;
 use crate::data;
 use crate::error::Result;
+use crate::model::Verdict;
 use crate::report::{Report, github, terminal};
-use crate::scenario::{Scenario, Verdict};
+use crate::scenario::Scenario;
 use crate::suite::Plan;
 
 /// This very command, narrowed to one scenario.

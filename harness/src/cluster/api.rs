@@ -7,7 +7,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
 
 use crate::error::{Attempt, Error, Result};
-use crate::object::{Json, Key, Object, group_of};
+use crate::model::{Json, Key, Object, group_of};
 use crate::wait;
 
 const MANAGER: &str = "fieldManager=syncproof";

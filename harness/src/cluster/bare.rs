@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Api, stubs::STUBS};
 use crate::error::Result;
-use crate::object::{Json, Object, Store};
+use crate::model::{Json, Object, Store};
 
 pub const STORAGE_CLASS: &str = "standard";
 pub const VOLUMES: &str = "/var/lib/syncproof/volumes";
@@ -38,7 +38,7 @@ impl StandIns {
         Self { stubs, provisioned: HashSet::new() }
     }
 
-    pub async fn tend(&mut self, api: &Api, store: &Store) -> Result<Vec<Volume>> {
+    pub async fn reconcile(&mut self, api: &Api, store: &Store) -> Result<Vec<Volume>> {
         let balancers = store.of_kind("", "Service").filter(|service| service.text("/spec/type") == "LoadBalancer");
         for object in balancers
             .chain(store.of_kind("networking.k8s.io", "Ingress"))

@@ -2,22 +2,22 @@
 
 use serde_json::json;
 
-use super::{Api, Order, bare, stubs};
+use super::{Api, ClusterSpec, bare, stubs};
 use crate::error::Result;
-use crate::object::{Json, Key, Object, RBAC};
+use crate::model::{Json, Key, Object, RBAC};
 use crate::wait;
 
 /// All that must be in place before the controller starts.
-pub async fn install(api: &Api, order: &Order<'_>) -> Result<()> {
-    let mut definitions = order.argocd.definitions.clone();
-    let mut objects = order.argocd.objects();
+pub async fn install(api: &Api, spec: &ClusterSpec<'_>) -> Result<()> {
+    let mut definitions = spec.argocd.definitions.clone();
+    let mut objects = spec.argocd.objects();
     objects.push(bare::storage_class());
-    if order.scenario.mode.openshift_stubs {
+    if spec.scenario.mode.openshift_stubs {
         definitions.extend(stubs::STUBS.iter().map(|stub| Object::from(stub.definition())));
         objects.push(stubs::admin_role());
     }
     api.discover().await?;
-    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": order.argocd.namespace}});
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": spec.argocd.namespace}});
     api.apply_all(definitions.iter().cloned().chain([namespace.into()])).await?;
     wait::until("the resource definitions", || async {
         let served = api.discover().await?;
@@ -31,8 +31,8 @@ pub async fn install(api: &Api, order: &Order<'_>) -> Result<()> {
 }
 
 /// Waits for the controller manager's first work. Before it, pods and `admin` rights are refused for no fault of a chart.
-pub async fn await_controllers(api: &Api, order: &Order<'_>) -> Result<()> {
-    api.await_object(&Key::new("", "ServiceAccount", &order.argocd.namespace, "default"), |_| true).await?;
+pub async fn await_controllers(api: &Api, spec: &ClusterSpec<'_>) -> Result<()> {
+    api.await_object(&Key::new("", "ServiceAccount", &spec.argocd.namespace, "default"), |_| true).await?;
     let grants = |role: &Object, resource: &str, verb: &str| {
         role.list("/rules")
             .iter()
@@ -40,7 +40,7 @@ pub async fn await_controllers(api: &Api, order: &Order<'_>) -> Result<()> {
     };
     // `admin` gathers `edit`, which gathers `view`: one right from each shows that all have arrived.
     let is_complete = |role: &Object| {
-        let stubs_arrived = !order.scenario.mode.openshift_stubs || grants(role, "routes", "*");
+        let stubs_arrived = !spec.scenario.mode.openshift_stubs || grants(role, "routes", "*");
         stubs_arrived
             && grants(role, "roles", "create")
             && grants(role, "deployments", "create")

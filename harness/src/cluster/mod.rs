@@ -23,13 +23,13 @@ pub use stubs::{is_stub, stub_groups};
 
 use crate::argocd::{Installation, cache::ManifestCache};
 use crate::error::Result;
-use crate::object::Store;
-use crate::scenario::{Provider, Scenario};
+use crate::model::{Provider, Store};
+use crate::scenario::Scenario;
 use crate::sources::Sources;
 use crate::toolchain::{ImageSource, Toolchain};
 
 /// Everything that provisioning needs to know.
-pub struct Order<'a> {
+pub struct ClusterSpec<'a> {
     pub scenario: &'a Scenario,
     pub argocd: &'a Installation,
     pub sources: &'a Arc<Sources>,
@@ -42,19 +42,19 @@ pub struct Order<'a> {
     pub pulls_from_mirror: bool,
 }
 
-impl Order<'_> {
+impl ClusterSpec<'_> {
     /// Every image that can be had without a way out, by canonical name.
     pub fn available_images(&self) -> Vec<String> {
-        let toolbox = [crate::toolchain::TOOLBOX.into(), format!("{}/toolbox:1", crate::sources::REGISTRY)];
+        let toolbox = [crate::toolchain::TOOLBOX.into(), format!("{}/toolbox:1", crate::model::REGISTRY)];
         let given = self.mirrored.iter().chain(&self.scenario.options.load_images);
         let names = given.flat_map(|image| [image.clone(), image.split('@').next().unwrap_or(image).into()]);
         // A digest alone promises no tag.
         let listed = names.filter(|name| {
             name.contains(':') || self.mirrored.contains(name) || self.scenario.options.load_images.contains(name)
         });
-        let canonical: Vec<_> = listed.filter_map(|name| crate::workload::canonical_image(&name)).collect();
+        let canonical: Vec<_> = listed.filter_map(|name| crate::model::workload::canonical_image(&name)).collect();
         let under_mirror =
-            canonical.iter().filter_map(|name| Some(format!("{}/{}", crate::sources::REGISTRY, name.split_once('/')?.1)));
+            canonical.iter().filter_map(|name| Some(format!("{}/{}", crate::model::REGISTRY, name.split_once('/')?.1)));
         toolbox.into_iter().chain(under_mirror).chain(canonical.iter().cloned()).collect()
     }
 }
@@ -75,16 +75,16 @@ pub struct Cluster {
 pub type AuditLog = Box<dyn AsyncBufRead + Send + Unpin>;
 
 impl Cluster {
-    pub async fn start(order: &Order<'_>, pool: &Pool) -> Result<Self> {
-        let (machine, api, proxy) = match order.provider {
+    pub async fn start(spec: &ClusterSpec<'_>, pool: &Pool) -> Result<Self> {
+        let (machine, api, proxy) = match spec.provider {
             Provider::Kind => {
-                kind::Lease::start(order, pool).await.map(|(lease, api, proxy)| (Machine::Kind(lease.into()), api, proxy))?
+                kind::Lease::start(spec, pool).await.map(|(lease, api, proxy)| (Machine::Kind(lease.into()), api, proxy))?
             }
             Provider::Local => {
-                local::Local::start(order).await.map(|(local, api, proxy)| (Machine::Local(local.into()), api, proxy))?
+                local::Local::start(spec).await.map(|(local, api, proxy)| (Machine::Local(local.into()), api, proxy))?
             }
         };
-        Ok(Self { api, machine, bare: bare::StandIns::new(order.scenario.mode.openshift_stubs), _proxy: proxy })
+        Ok(Self { api, machine, bare: bare::StandIns::new(spec.scenario.mode.openshift_stubs), _proxy: proxy })
     }
 
     pub fn kubeconfig(&self) -> PathBuf {
@@ -120,11 +120,11 @@ impl Cluster {
     }
 
     /// Does what a fuller cluster would do about the objects in `store`, and fails if a part of this one has died.
-    pub async fn tend(&mut self, order: &Order<'_>, store: &Store) -> Result<()> {
-        let volumes = self.bare.tend(&self.api, store).await?;
+    pub async fn reconcile(&mut self, spec: &ClusterSpec<'_>, store: &Store) -> Result<()> {
+        let volumes = self.bare.reconcile(&self.api, store).await?;
         match &mut self.machine {
-            Machine::Kind(lease) => lease.tend(order, store, &volumes).await,
-            Machine::Local(local) => local.tend(order, &self.api, store).await,
+            Machine::Kind(lease) => lease.reconcile(spec, store, &volumes).await,
+            Machine::Local(local) => local.reconcile(spec, &self.api, store).await,
         }
     }
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::argocd::definition;
-use crate::object::{Key, RBAC, group_of};
+use crate::model::{Key, RBAC, group_of};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

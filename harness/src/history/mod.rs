@@ -2,14 +2,12 @@
 
 mod record;
 mod redact;
-mod world;
 
 use std::io::{BufRead, BufReader, Write};
 use std::{fs::File, path::Path, path::PathBuf};
 
 pub use record::{Entry, FORMAT, Header, Question, Record, Request, StepInfo};
 pub use redact::{Redactor, without_logins};
-pub use world::World;
 
 use crate::error::{AtPath, Error, Result};
 
@@ -44,6 +42,6 @@ pub fn read(path: &Path) -> Result<(Header, impl Iterator<Item = Record> + use<>
     let Ok(Record { entry: Entry::Header(header), .. }) = serde_json::from_value(first) else {
         return Err(refusal("this is not a syncproof history".into()));
     };
-    let gap = |index: usize| Record { at: 0, entry: Entry::Gap(format!("line {} of the history is damaged", index + 2)) };
+    let gap = |index: usize| Record { seq: 0, at: 0, entry: Entry::Gap(format!("line {} of the history is damaged", index + 2)) };
     Ok((*header, lines.enumerate().map(move |(index, line)| serde_json::from_slice(&line).unwrap_or_else(|_| gap(index)))))
 }

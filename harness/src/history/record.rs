@@ -2,14 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::object::{Key, Object};
-use crate::scenario::{Allowance, Expect, Gate, Provider, Step};
-use crate::sources::Fetch;
+use crate::model::{Allowance, Expect, Fetch, Gate, Key, Object, Provider, Step};
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
+    /// The place in the history, from 0 for the header. Format 1 has none.
+    #[serde(default)]
+    pub seq: u64,
     /// Milliseconds since the header's `started`.
     pub at: u64,
     #[serde(flatten)]
@@ -48,6 +49,13 @@ pub enum Entry {
         host: String,
         address: String,
     },
+    /// The cluster's own DNS answered this name, with a record, for the pod at this address.
+    Resolved {
+        name: String,
+        address: String,
+    },
+    /// Every lookup that was begun before this moment is on record.
+    LookupsRead,
     /// The API server's answer to a question about rights.
     Access {
         question: Question,
@@ -63,7 +71,7 @@ pub enum Entry {
         key: Key,
         version: u64,
     },
-    /// Every Application has been compared afresh, and the audit log has been read up to now.
+    /// Every Application has been compared afresh, and every watch and the audit log have caught up.
     Refreshed,
     /// The recorder is alive, so silence means that nothing happened. `stalled` is how many
     /// milliseconds, so far, some process on the machine has waited for a CPU.
@@ -74,6 +82,8 @@ pub enum Entry {
     Note(String),
     /// The scenario cannot be decided, for a reason that is not the subject's.
     Undecided(String),
+    /// Objects of some kind could not be watched, for a reason that may be the subject's own.
+    Unobserved(String),
     /// Observations were lost.
     Gap(String),
     /// The harness or the machine failed.

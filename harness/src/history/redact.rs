@@ -8,7 +8,7 @@ use regex::Regex;
 use ring::hmac;
 use serde_json::Value;
 
-use crate::object::{Json, Object};
+use crate::model::{Json, Object};
 
 /// Shorter values cannot be told from ordinary words in running text.
 const SHORTEST: usize = 6;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::finding::named;
 use super::{Finding, Progress, Ruling, diff};
-use crate::history::{Entry, Record, World};
-use crate::object::{Key, Object};
-use crate::scenario::{Assertion, Code, Pattern, Step};
+use crate::history::{Entry, Record};
+use crate::judge::World;
+use crate::model::{Assertion, Code, Key, Object, Pattern, Step};
 
 /// Milliseconds of silence after which a simulated cluster has nothing more to show.
 const SIMULATED_PATIENCE: u64 = 5_000;
@@ -159,7 +159,7 @@ impl Monitor {
 /// Whether a pod that could have written to the API, had it run, was only simulated.
 fn has_simulated_pods(world: &World) -> bool {
     let has_rights = |pod: &Object| {
-        crate::workload::account(pod).is_some_and(|account| {
+        crate::model::workload::account(pod).is_some_and(|account| {
             super::rbac::objects_behind(world, &account)
                 .iter()
                 .any(|key| key.kind.ends_with("Binding") && !key.name.starts_with("system:"))

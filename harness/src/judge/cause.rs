@@ -6,9 +6,8 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::{forbidden, webhook};
-use crate::argocd::{Task, has_sync_option};
-use crate::history::World;
-use crate::object::{CRD, EXTENSIONS, Json, Key, Object};
+use crate::judge::World;
+use crate::model::{CRD, EXTENSIONS, Json, Key, Object, Task, has_sync_option};
 
 #[derive(Debug, PartialEq)]
 pub enum Cause {

@@ -1,9 +1,8 @@
 //! Converged: every Application is settled on what was asked for, and still is after a refresh.
 
-use crate::argocd::App;
-use crate::history::{Entry, Record, World};
-use crate::object::{ARGO, Json, Key, Object};
-use crate::scenario::{Allowance, Code};
+use crate::history::{Entry, Record};
+use crate::judge::World;
+use crate::model::{ARGO, Allowance, App, Code, Json, Key, Object};
 
 /// Whether the root has been compared against the revision that the harness gave it.
 pub fn is_on_target(world: &World, app: App) -> bool {

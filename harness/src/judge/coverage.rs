@@ -3,11 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::finding::some_of;
-use crate::argocd::position;
 use crate::cluster::is_stub;
-use crate::history::World;
-use crate::object::{ADMISSION, Json, Object};
-use crate::workload;
+use crate::judge::World;
+use crate::model::{ADMISSION, Json, Object, position, workload};
 
 pub fn not_covered(world: &World) -> Vec<String> {
     let header = &world.header;

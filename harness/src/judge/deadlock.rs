@@ -6,11 +6,8 @@ use super::advice::order::Plan;
 use super::graph::Join;
 use super::waits::{Analysis, Node, State, timers};
 use super::{Finding, sync_failed};
-use crate::argocd::App;
-use crate::history::World;
-use crate::object::Key;
-use crate::scenario::Code;
-use crate::workload;
+use crate::judge::World;
+use crate::model::{App, Code, Key, workload};
 
 pub fn findings(analysis: &Analysis) -> Vec<Finding> {
     let (world, graph) = (analysis.world, analysis.graph());

@@ -5,11 +5,9 @@ use std::collections::BTreeSet;
 use super::finding::{brief, named, some_of};
 use super::waits::missing::{Action, plural};
 use super::{Finding, Progress, Ruling, rbac};
-use crate::argocd::App;
-use crate::history::{Question, World};
-use crate::object::{Json, Key, Object};
-use crate::scenario::Code;
-use crate::workload::{self, Need};
+use crate::history::Question;
+use crate::judge::World;
+use crate::model::{App, Code, Json, Key, Object, workload, workload::Need};
 
 /// Kubernetes and Argo CD remove these themselves, once what they guard has gone.
 fn is_stock(finalizer: &str) -> bool {

@@ -3,10 +3,9 @@
 use super::diff::{self, Difference};
 use super::finding::named;
 use super::{Finding, Progress, Ruling};
-use crate::history::{Entry, Record, World};
-use crate::object::{Key, Object};
-use crate::scenario::{Code, Edit, EditOutcome, Step};
-use crate::workload;
+use crate::history::{Entry, Record};
+use crate::judge::World;
+use crate::model::{Code, Edit, EditOutcome, Key, Object, Step, workload};
 
 const HOLD: u64 = 5_000;
 

@@ -4,11 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Finding;
 use super::finding::named;
-use crate::argocd::App;
-use crate::history::World;
-use crate::object::{Json, Key};
-use crate::scenario::Code;
-use crate::sources::{FetchOutcome, location};
+use crate::judge::World;
+use crate::model::{App, Code, FetchOutcome, Json, Key, location};
 
 pub fn findings(world: &World) -> Vec<Finding> {
     let mut found = BTreeMap::new();

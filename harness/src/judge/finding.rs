@@ -3,9 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::history::World;
-use crate::object::{Key, Object};
-use crate::scenario::Code;
+use crate::judge::World;
+use crate::model::{Code, Key, Object};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

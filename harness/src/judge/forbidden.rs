@@ -8,9 +8,9 @@ use regex::Regex;
 use super::advice::rights::remedy;
 use super::finding::{brief, named};
 use super::{Finding, rbac};
-use crate::history::{Request, World};
-use crate::object::{Json, Key};
-use crate::scenario::Code;
+use crate::history::Request;
+use crate::judge::World;
+use crate::model::{Code, Json, Key};
 
 /// The authorizer's own words. Validation also says "Forbidden", and a ReplicaSet that cannot find its account says "forbidden".
 pub fn is_refusal(message: &str) -> bool {
@@ -40,7 +40,7 @@ pub fn quoted(object: &Key, message: &str) -> Option<Request> {
 /// Every refusal of the step. The audit log misses none, but does not name an object whose creation
 /// was refused: the body is never read. The sync result does, until a retry erases it.
 pub fn refusals(world: &World) -> Vec<Request> {
-    let is_deleting = world.current_step() == Some(&crate::scenario::Step::Delete);
+    let is_deleting = world.current_step() == Some(&crate::model::Step::Delete);
     let results = world.step.failures.iter().filter(|failure| failure.object != failure.app);
     let mut found: Vec<_> = results.filter_map(|failure| quoted(&failure.object, &failure.message)).collect();
     let events = world

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Finding;
 use super::finding::{named, some_of};
-use crate::argocd::{App, position};
-use crate::history::{Entry, Record, World};
-use crate::object::{CRD, Key};
-use crate::scenario::Code;
+use crate::history::{Entry, Record};
+use crate::judge::World;
+use crate::model::{App, CRD, Code, Key, position};
 
 /// Times are resource versions, which order writes exactly whatever order the watches deliver them in.
 #[derive(Default)]

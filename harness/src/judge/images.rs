@@ -7,15 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Finding;
 use super::finding::{named, some_of};
-use crate::argocd::position;
-use crate::history::World;
-use crate::object::{Key, Object};
-use crate::scenario::Code;
-use crate::workload;
+use crate::judge::World;
+use crate::model::{Code, Key, Object, position, workload};
 
 /// Argo CD runs every manifest but Helm's test and rollback hooks and those it is told to skip.
 pub fn may_run(manifest: &Object) -> bool {
-    let hooks = manifest.annotation(crate::argocd::HOOK).or(manifest.annotation("helm.sh/hook")).unwrap_or_default();
+    let hooks = manifest.annotation(crate::model::HOOK).or(manifest.annotation("helm.sh/hook")).unwrap_or_default();
     position(manifest).is_some() || hooks.to_lowercase().contains("delete") || hooks.contains("SyncFail")
 }
 

@@ -6,9 +6,9 @@ use super::coverage::not_covered;
 use super::finding::some_of;
 use super::outcome::{Outcome, Seconds, surprises};
 use super::{Finding, Moment, Ruling, render_error};
-use crate::history::{Entry, World};
-use crate::object::id_matches;
-use crate::scenario::{Allowance, Step, Verdict};
+use crate::history::Entry;
+use crate::judge::World;
+use crate::model::{Allowance, Step, Verdict, id_matches};
 
 #[derive(Default)]
 pub struct Ledger {

@@ -33,15 +33,16 @@ mod unhealthy;
 mod upgrade;
 mod waits;
 mod webhook;
+mod world;
 
 pub use finding::{Finding, Fix};
 pub use images::may_run;
 pub use outcome::Outcome;
 pub use timeline::Moment;
+pub use world::World;
 
-use crate::history::{Entry, Header, Question, Record, World};
-use crate::object::Key;
-use crate::scenario::Step;
+use crate::history::{Entry, Header, Question, Record};
+use crate::model::{Key, Step};
 use ledger::Ledger;
 
 /// How a step stands, for the runner.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::finding::some_of;
 use super::{Finding, Moment};
-use crate::scenario::{Expect, Provider, Verdict};
+use crate::model::{Expect, Provider, Verdict};
 
 /// One scenario's result.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

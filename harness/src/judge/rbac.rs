@@ -3,8 +3,9 @@
 
 use serde_json::Value;
 
-use crate::history::{Question, World};
-use crate::object::{Json, Key, Object, RBAC};
+use crate::history::Question;
+use crate::judge::World;
+use crate::model::{Json, Key, Object, RBAC};
 
 pub fn user_of(account: &Key) -> String {
     format!("system:serviceaccount:{}:{}", account.namespace, account.name)

@@ -2,11 +2,8 @@
 
 use super::finding::{brief, named};
 use super::{Finding, forbidden};
-use crate::argocd::{App, position};
-use crate::history::World;
-use crate::object::{ARGO, Json, Key};
-use crate::scenario::Code;
-use crate::sources::{self, FetchOutcome};
+use crate::judge::World;
+use crate::model::{ARGO, App, Code, FetchOutcome, Json, Key, position};
 
 pub enum Refusal {
     Fault(Vec<Finding>),
@@ -63,12 +60,12 @@ pub fn classify(world: &World, app: App, condition: &str, message: &str) -> Refu
         Finding::new(world, code, format!("{}: {}", named(world, &key), own_words(message)), [&key]).advise(advice)
     };
     let urls = || app.sources().iter().map(|source| source.text("/repoURL"));
-    if let Some(url) = urls().find(|url| sources::is_ssh(url)) {
+    if let Some(url) = urls().find(|url| crate::model::is_ssh(url)) {
         return Refusal::Undecided(format!(
             "{key} reads {url}, an SSH URL, which cannot be served here. Use its https:// form, {stub}"
         ));
     }
-    let is_its_own = |host: &str| message.contains(host) || urls().any(|url| sources::location(url).starts_with(host));
+    let is_its_own = |host: &str| message.contains(host) || urls().any(|url| crate::model::location(url).starts_with(host));
     if let Some(fetch) = world.step.fetches.iter().rfind(|fetch| is_its_own(&fetch.host)) {
         let alias = format!("Serve a local copy with --repo-alias URL=PATH, {stub}");
         match &fetch.outcome {
@@ -85,11 +82,11 @@ pub fn classify(world: &World, app: App, condition: &str, message: &str) -> Refu
         }
     }
     let has = |marks: &[&str]| marks.iter().any(|mark| message.contains(mark));
-    let is_elsewhere = app.0["spec"]["destination"]["server"].as_str().is_some_and(|server| server != crate::argocd::IN_CLUSTER)
+    let is_elsewhere = app.0["spec"]["destination"]["server"].as_str().is_some_and(|server| server != crate::model::IN_CLUSTER)
         || app.0["spec"]["destination"]["name"].as_str().is_some_and(|name| !matches!(name, "" | "in-cluster"));
     match condition {
         _ if is_elsewhere => {
-            Refusal::Undecided(format!("{key} deploys to another cluster. Point it at {}, {stub}", crate::argocd::IN_CLUSTER))
+            Refusal::Undecided(format!("{key} deploys to another cluster. Point it at {}, {stub}", crate::model::IN_CLUSTER))
         }
         _ if app.sources().iter().any(|source| source.has("/plugin")) => Refusal::Undecided(format!(
             "{key} is rendered by a plugin, and none is installed here. Test its output as plain manifests, {stub}"

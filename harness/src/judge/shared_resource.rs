@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Finding;
 use super::finding::{named, some_of};
-use crate::history::World;
-use crate::object::{Json, Key};
-use crate::scenario::Code;
+use crate::judge::World;
+use crate::model::{Code, Json, Key};
 
 /// Each object that more than one Application wants, with those Applications.
 pub fn claims(world: &World) -> BTreeMap<Key, BTreeSet<Key>> {
@@ -21,7 +20,7 @@ pub fn claims(world: &World) -> BTreeMap<Key, BTreeSet<Key>> {
     }
     // While a parent is syncing, an object may be on its way from one child to another.
     let is_handing_over = || {
-        world.current_step() == Some(&crate::scenario::Step::Upgrade)
+        world.current_step() == Some(&crate::model::Step::Upgrade)
             && world.apps().any(|app| app.has_operation() && !app.is_backing_off())
     };
     claims.retain(|_, apps| apps.len() > 1 && !is_handing_over());

@@ -8,11 +8,9 @@ use super::cause::{Cause, cause, classify};
 use super::finding::{brief, named};
 use super::waits::Node;
 use super::{Finding, Fix, unhealthy};
-use crate::argocd::{App, Task};
 use crate::cluster::stub_groups;
-use crate::history::World;
-use crate::object::{Json, Key};
-use crate::scenario::Code;
+use crate::judge::World;
+use crate::model::{App, Code, Json, Key, Task};
 
 const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 const RECREATE: &str = "Force=true,Replace=true";

@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Judge, Outcome, Progress};
 use crate::history::{Entry, Record, Request, StepInfo};
-use crate::object::{ARGO, Key, Object};
-use crate::scenario::{Code, Verdict};
+use crate::model::{ARGO, Code, Key, Object, Verdict};
 
 const CONTROLLER: &str = "system:serviceaccount:argocd:controller";
 const START: &str = "2030-01-01T00:00:00Z";
@@ -87,7 +86,7 @@ impl Story {
 
     fn tell(&mut self, entry: Entry) -> &mut Self {
         self.now += 10;
-        self.judge.observe(&Record { at: self.now, entry });
+        self.judge.observe(&Record { seq: 0, at: self.now, entry });
         self
     }
 

@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::finding::brief;
-use crate::argocd::{App, position};
-use crate::history::{Entry, Record, World};
-use crate::object::{Json, Object};
+use crate::history::{Entry, Record};
+use crate::judge::World;
+use crate::model::{App, Json, Object, position};
 
 /// Keeps the report of a long fight small.
 const MOMENTS: usize = 2_000;

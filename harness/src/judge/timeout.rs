@@ -3,8 +3,7 @@
 use super::finding::{named, some_of};
 use super::waits::{Analysis, Node, State, Vertex};
 use super::{Finding, Ruling, sync_failed, unhealthy};
-use crate::object::Key;
-use crate::scenario::Code;
+use crate::model::{Code, Key};
 
 /// A step during which processes waited for a CPU for more than this share of the time proves nothing.
 const STARVED_PERCENT: u64 = 80;

@@ -5,10 +5,8 @@ use serde_json::Value;
 use super::Finding;
 use super::finding::{brief, named};
 use super::waits::State;
-use crate::history::World;
-use crate::object::{Json, Key, Object};
-use crate::scenario::Code;
-use crate::{sources, workload};
+use crate::judge::World;
+use crate::model::{Code, Json, Key, Object, workload};
 
 /// After this many seconds a pod that runs and is not ready is no longer "starting".
 const STARTING: i64 = 60;
@@ -106,7 +104,9 @@ fn pull_failure(world: &World, pod: &Object, owner: &Key, image: &str) -> (State
         // The image rule reports it.
         _ if world.header.disconnected && !is_listed => (State::Failed(Vec::new()), String::new()),
         Some(_) if is_listed => (State::Moving, format!("{owner} will pull {image} again")),
-        Some(_) if has(&["not found", "manifest unknown", "no match for platform"]) || image.starts_with(sources::REGISTRY) => {
+        Some(_)
+            if has(&["not found", "manifest unknown", "no match for platform"]) || image.starts_with(crate::model::REGISTRY) =>
+        {
             unhealthy()
         }
         Some(said) if has(&["401", "403", "denied", "nauthorized", "Never"]) => (

@@ -2,10 +2,8 @@
 
 use super::finding::{named, some_of};
 use super::{Finding, Ruling};
-use crate::argocd::{App, is_hook, position};
-use crate::history::World;
-use crate::object::{Json, Key, Object};
-use crate::scenario::{Code, Step};
+use crate::judge::World;
+use crate::model::{App, Code, Json, Key, Object, Step, is_hook, position};
 
 pub fn rule(world: &World, step: &Step, ruling: &mut Ruling) {
     let has_hooks = |app: &App| {

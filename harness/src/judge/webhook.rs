@@ -4,11 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Finding;
 use super::finding::{brief, named, some_of};
-use crate::argocd::{Task, WAVE, position};
-use crate::history::World;
-use crate::object::{ADMISSION, Json, Key, Object};
-use crate::scenario::{Code, Step};
-use crate::workload;
+use crate::judge::World;
+use crate::model::{ADMISSION, Code, Json, Key, Object, Step, Task, WAVE, position, workload};
 
 pub fn name_in(message: &str) -> Option<&str> {
     message.split_once("failed calling webhook ")?.1.trim_start_matches(['\\', '"']).split(['\\', '"']).next()

@@ -5,6 +5,8 @@ use std::{cell::RefCell, io::Write, time::Duration};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::inert;
+use crate::history::without_logins;
+use crate::model::Activity;
 
 #[derive(Clone, Default)]
 pub struct Live {
@@ -33,12 +35,30 @@ impl Live {
     }
 }
 
+/// The phase, and what it waits for or does just now.
+fn words(activity: &Activity) -> (String, Option<String>) {
+    match activity {
+        Activity::Queued => ("waiting for a free slot".into(), None),
+        Activity::Rendering => ("rendering".into(), None),
+        Activity::Provisioning => ("starting the cluster".into(), None),
+        Activity::Prerequisite(written) => (format!("installing the prerequisite {}", without_logins(written)), None),
+        Activity::Step { name, awaiting } => ((*name).into(), awaiting.clone()),
+        Activity::CleaningUp => ("cleaning up".into(), None),
+        Activity::TryingAdvice(inner) => ("trying the advice".into(), Some(sentence(inner))),
+    }
+}
+
+fn sentence(activity: &Activity) -> String {
+    let (phase, detail) = words(activity);
+    detail.map_or(phase.clone(), |detail| format!("{phase}: {detail}"))
+}
+
 impl Line {
-    pub fn update(&self, doing: &str) {
-        self.bar.set_message(inert(doing).replace('\n', " "));
-        let phase = doing.split(':').next().unwrap_or(doing);
-        if self.phase.as_ref().is_some_and(|last| last.replace(phase.into()) != phase) && !phase.starts_with("waiting") {
-            let _ = writeln!(std::io::stderr(), "{:>6.1} s {}: {}", self.bar.elapsed().as_secs_f64(), self.name, inert(phase));
+    pub fn update(&self, activity: &Activity) {
+        self.bar.set_message(inert(&sentence(activity)).replace('\n', " "));
+        let (phase, _) = words(activity);
+        if self.phase.as_ref().is_some_and(|last| last.replace(phase.clone()) != phase) && *activity != Activity::Queued {
+            let _ = writeln!(std::io::stderr(), "{:>6.1} s {}: {}", self.bar.elapsed().as_secs_f64(), self.name, inert(&phase));
         }
     }
 }

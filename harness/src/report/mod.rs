@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Attempt, Error, Result};
 use crate::files;
 use crate::judge::Outcome;
-use crate::scenario::Verdict;
+use crate::model::Verdict;
 
 const FORMAT: u32 = 1;
 pub const FILE_NAME: &str = "report.json";

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::{Report, codes, inert};
 use crate::judge::{Finding, Outcome};
-use crate::scenario::{Code, Verdict};
+use crate::model::{Code, Verdict};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();

@@ -9,8 +9,8 @@ use crate::error::{Attempt, Result};
 use crate::files;
 use crate::history::Entry;
 use crate::judge::Fix;
-use crate::object::{Key, Object};
-use crate::scenario::{Scenario, Verdict};
+use crate::model::{Activity, Key, Object, Verdict};
+use crate::scenario::Scenario;
 use crate::sources::Sources;
 
 const URL: &str = "http://git.syncproof.test/advice.git";
@@ -96,9 +96,8 @@ impl Runner {
             Err(error) => return Entry::Note(format!("the advice was not tried: {error}")),
         };
         let variant = Variant { rewrite: Some(rewrite), seed: scenario.options.seed, notes: Vec::new(), snapshots };
-        let mut trial = self
-            .attempt(&scenario, &folder.join("advice"), variant, &|doing| status(&format!("trying the advice: {doing}")))
-            .await;
+        let mut trial =
+            self.attempt(&scenario, &folder.join("advice"), variant, &|doing| status(Activity::TryingAdvice(doing.into()))).await;
         trial.record(Entry::End);
         let outcome = trial.judge.outcome();
         let findings = outcome.findings.iter().map(|finding| format!("{}: {}", finding.code, finding.headline()));

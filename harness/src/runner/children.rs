@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::cluster::Api;
 use crate::error::Result;
-use crate::history::World;
-use crate::object::{CRD, Json, Object, group_of};
+use crate::judge::World;
+use crate::model::{CRD, Json, Object, group_of};
 
 pub const SKIP: &str = "argocd.argoproj.io/skip-reconcile";
 

@@ -2,6 +2,8 @@
 
 mod advice;
 mod children;
+mod drive;
+mod header;
 mod operator;
 mod perturb;
 mod prerequisites;
@@ -23,19 +25,20 @@ use tokio_util::sync::CancellationToken;
 pub use slots::default_jobs;
 
 use crate::argocd::Installation;
-use crate::cluster::{Cluster, Order, Pool, RunFolder};
+use crate::cluster::{Cluster, ClusterSpec, Pool, RunFolder};
 use crate::error::{AtPath, Error, Result};
 use crate::history::Entry;
 use crate::judge::Outcome;
-use crate::scenario::{Provider, Scenario, Verdict};
+use crate::model::{Activity, Provider, Verdict};
+use crate::scenario::Scenario;
 use crate::sources::{self, MirrorList, Repository, Sources, helm::Helm};
 use crate::toolchain::{ImageSource, Toolchain};
 use crate::{digest, files};
 use recorder::Recorder;
 use session::Session;
 
-/// Told what a scenario is doing, in a few words, whenever that changes.
-pub type Status<'a> = &'a dyn Fn(&str);
+/// Told what a scenario is doing, whenever that changes.
+pub type Status<'a> = &'a dyn Fn(Activity);
 
 pub struct Runner {
     pub toolchain: Toolchain,
@@ -90,7 +93,7 @@ impl Runner {
     pub async fn run(&self, scenario: &Scenario, status: Status<'_>) -> Outcome {
         let name = folder_name(&scenario.name);
         let folder = self.out.join(&name);
-        status("waiting for a free slot");
+        status(Activity::Queued);
         let slot = self.interruptible(slots::take(&self.toolchain.cache, self.provider, self.jobs)).await;
         let mut recorder = match slot {
             Ok(_held) => self.attempts(scenario, &folder, status).await,
@@ -149,7 +152,7 @@ impl Runner {
         status: Status<'_>,
     ) -> Result<()> {
         recorder.check()?;
-        status("rendering");
+        status(Activity::Rendering);
         let scratch = RunFolder::new()?;
         let (fetched, fetches) = tokio::sync::mpsc::unbounded_channel();
         let prepare = async {
@@ -164,13 +167,13 @@ impl Runner {
                 let (url, path) = sources::parse_alias(alias)?;
                 sources.alias(url, &path).await?;
             }
-            sources.shelve(sources::CHARTS_URL, scenario.options.mirror_charts.clone());
+            sources.shelve(crate::model::CHARTS_URL, scenario.options.mirror_charts.clone());
             sources.mirror(&mirror).await?;
             let stage = stage::Stage::new(scenario, sources.clone(), scratch.path(), variant.rewrite.as_ref(), recorder).await?;
             Ok((sources, mirror, stage, Installation::new(scenario).await?))
         };
         let (sources, mirror, Some(stage), argocd) = self.interruptible(prepare).await? else { return Ok(()) };
-        let order = Order {
+        let spec = ClusterSpec {
             scenario,
             argocd: &argocd,
             sources: &sources,
@@ -180,15 +183,14 @@ impl Runner {
             mirrored: &mirror.images,
             pulls_from_mirror: stage.uses_the_registry,
         };
-        recorder.record(Entry::Mirror(order.available_images()));
-        status("starting the cluster");
-        let mut cluster = self.interruptible(Cluster::start(&order, &self.pool)).await?;
-        let steps = async {
-            Session::open(&order, &mut cluster, recorder, fetches, variant.seed, status).await?.take_steps(&stage).await
-        };
+        recorder.record(Entry::Mirror(spec.available_images()));
+        status(Activity::Provisioning);
+        let mut cluster = self.interruptible(Cluster::start(&spec, &self.pool)).await?;
+        let steps =
+            async { Session::open(&spec, &mut cluster, recorder, fetches, variant.seed, status).await?.take_steps(&stage).await };
         let outcome = self.interruptible(steps).await;
 
-        status("cleaning up");
+        status(Activity::CleaningUp);
         let logs = if outcome.is_err() || recorder.verdict_so_far() != Verdict::Pass { cluster.logs().await } else { Vec::new() };
         let saved = logs.iter().try_for_each(|(name, log)| files::write(&folder.join(name), recorder.redactor.text(log)));
         let released = if self.keep && !self.interrupted.is_cancelled() {

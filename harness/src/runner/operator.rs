@@ -5,11 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::argocd::{App, Installation, MANAGED_BY, position};
+use crate::argocd::Installation;
 use crate::cluster::Api;
 use crate::error::Result;
-use crate::history::World;
-use crate::object::{Key, Object};
+use crate::judge::World;
+use crate::model::{App, Key, MANAGED_BY, Object, position};
 
 #[derive(Default)]
 pub struct Operator {
@@ -18,7 +18,7 @@ pub struct Operator {
 }
 
 impl Operator {
-    pub async fn tend(&mut self, api: &Api, argocd: &Installation, world: &World) -> Result<()> {
+    pub async fn reconcile(&mut self, api: &Api, argocd: &Installation, world: &World) -> Result<()> {
         let is_managed =
             |namespace: &&Object| namespace.label(MANAGED_BY) == Some(&argocd.namespace) && !namespace.is_terminating();
         for namespace in world.objects.of_kind("", "Namespace").filter(is_managed) {

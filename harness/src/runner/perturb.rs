@@ -8,9 +8,8 @@ use serde_json::{Value, json};
 use crate::cluster::Api;
 use crate::digest;
 use crate::error::Result;
-use crate::history::World;
-use crate::object::{ADMISSION, Json, Key, Object};
-use crate::workload;
+use crate::judge::World;
+use crate::model::{ADMISSION, Json, Key, Object, workload};
 
 const CORDON: &str = "node.kubernetes.io/unschedulable";
 
@@ -73,7 +72,7 @@ impl Brake {
     }
 
     /// Returns a note when the hold begins.
-    pub async fn tend(&mut self, api: &Api, world: &World) -> Result<Option<String>> {
+    pub async fn reconcile(&mut self, api: &Api, world: &World) -> Result<Option<String>> {
         let mut note = None;
         let is_barred = |pod: &&Object| {
             !pod.has("/spec/nodeName") && pod.list("/spec/tolerations").iter().all(|toleration| toleration["key"] != CORDON)

@@ -5,11 +5,10 @@ use std::path::Path;
 use serde_json::json;
 
 use super::Session;
-use crate::argocd::{App, MANAGED_BY};
 use crate::command::Run;
 use crate::error::{Error, Result};
-use crate::history::World;
-use crate::object::{CRD, Json, Key, Object};
+use crate::judge::World;
+use crate::model::{Activity, App, CRD, Json, Key, MANAGED_BY, Object};
 use crate::scenario::{Layout, Subject};
 use crate::sources::{Placeholders, Prepared};
 
@@ -32,7 +31,7 @@ fn is_up(world: &World, key: &Key) -> bool {
 impl Session<'_> {
     /// `Ok(Err(reason))` when a prerequisite cannot be had, so that there can be no verdict.
     pub async fn install_prerequisites(&mut self, placeholders: &Placeholders) -> Result<Result<(), String>> {
-        let scenario = self.order.scenario;
+        let scenario = self.spec.scenario;
         if scenario.options.managed_namespace == Some(true) {
             let mut labelled = namespace(&scenario.namespace).into_value();
             labelled["metadata"]["labels"] = json!({MANAGED_BY: scenario.argocd_namespace()});
@@ -41,14 +40,14 @@ impl Session<'_> {
         }
         let mode_files = scenario.mode.manifests.iter().map(|path| path.display().to_string());
         for written in mode_files.chain(scenario.options.prerequisites.iter().cloned()) {
-            (self.status)(&format!("installing the prerequisite {written}"));
+            (self.status)(Activity::Prerequisite(written.clone()));
             let subject = Subject::parse(&written)?;
             let installed = match &subject {
                 Subject::Manifest(path) | Subject::Application(path) | Subject::Folder { path, layout: Layout::Manifests } => {
                     self.apply_and_wait(placeholders.read_objects(path)?).await?
                 }
                 Subject::Folder { path, layout: Layout::Kustomize } => {
-                    let kustomize = self.order.toolchain.program("kustomize", scenario.versions).await?;
+                    let kustomize = self.spec.toolchain.program("kustomize", scenario.versions).await?;
                     self.apply_and_wait(super::preview::kustomize(&kustomize, path).await?).await?
                 }
                 _ => self.install_chart(&subject).await?,
@@ -71,7 +70,7 @@ impl Session<'_> {
             if self.api.resource(&object.key().group, object.kind()).await.is_err() {
                 return Ok(Err(format!("the cluster does not know the kind of {}", object.key())));
             }
-            for object in super::children::place(vec![object], &self.order.scenario.namespace, &self.api) {
+            for object in super::children::place(vec![object], &self.spec.scenario.namespace, &self.api) {
                 if !object.namespace().is_empty() {
                     let _ = self.api.try_create(&namespace(object.namespace())).await?;
                 }
@@ -86,7 +85,7 @@ impl Session<'_> {
                 let is_served = |session: &Self| {
                     key.kind != CRD || session.world().objects.get(&key).is_some_and(|crd| crd.holds("Established"))
                 };
-                self.pump_until(&key.to_string(), is_served).await?;
+                self.poll_until(&key.to_string(), is_served).await?;
                 applied.push(key);
             }
         }
@@ -98,32 +97,32 @@ impl Session<'_> {
             Ok(keys) => keys,
             Err(why) => return Ok(Err(why)),
         };
-        let deadline = self.recorder.now() + self.order.scenario.timeout().as_millis() as u64;
+        let deadline = self.recorder.now() + self.spec.scenario.timeout().as_millis() as u64;
         while let Some(slow) = keys.iter().find(|key| !is_up(self.world(), key)) {
             if self.recorder.now() > deadline {
                 return Ok(Err(format!("{slow} did not become ready")));
             }
-            self.pump().await?;
+            self.poll().await?;
         }
         Ok(Ok(()))
     }
 
     /// With Helm itself, in a namespace of the chart's name, as its own instructions would have it.
     async fn install_chart(&mut self, subject: &Subject) -> Result<Result<(), String>> {
-        let helm = &self.order.sources.helm;
+        let helm = &self.spec.sources.helm;
         let (name, chart) = (subject.name()?, Prepared::download(subject, helm).await?);
         let mut install = helm.command();
         install.env("KUBECONFIG", self.cluster.kubeconfig()).args(["install", &name]).arg(&chart.folder);
         install
             .args(["--create-namespace", "--wait", "--namespace", &name])
-            .arg(format!("--timeout={}s", self.order.scenario.timeout().as_secs()));
+            .arg(format!("--timeout={}s", self.spec.scenario.timeout().as_secs()));
         let mut installing = std::pin::pin!(install.text());
-        // Helm waits for pods and volumes, which the stand-ins supply only while we pump.
+        // Helm waits for pods and volumes, which the stand-ins supply only while we poll.
         loop {
             match futures::poll!(&mut installing) {
                 std::task::Poll::Ready(Err(Error::Command { output, .. })) => return Ok(Err(output)),
                 std::task::Poll::Ready(done) => return done.map(|_| Ok(())),
-                std::task::Poll::Pending => self.pump().await?,
+                std::task::Poll::Pending => self.poll().await?,
             }
         }
     }

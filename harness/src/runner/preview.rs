@@ -5,14 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::argocd::App;
-use crate::cluster::{Api, Order};
+use crate::cluster::{Api, ClusterSpec};
 use crate::command::{Run, command};
 use crate::error::{Attempt, Error, Result};
-use crate::object::{Json, Key, Object};
+use crate::model::{App, Json, Key, Object};
 use crate::scenario::read_chart;
-use crate::sources::helm::{Helm, Release, Rendered};
-use crate::sources::{self, Placeholders};
+use crate::sources::{self, Placeholders, helm::Helm, helm::Release, helm::Rendered};
 use crate::{files, yaml};
 
 const LACKS_DEPENDENCIES: &str = "missing in charts/";
@@ -122,18 +120,17 @@ impl Renderer<'_> {
 }
 
 /// The files behind an Application whose sources are served from this machine.
-pub async fn of_live_application(order: &Order<'_>, api: &Api, key: &Key) -> Result<Rendered> {
+pub async fn of_live_application(spec: &ClusterSpec<'_>, api: &Api, key: &Key) -> Result<Rendered> {
     // From the cluster, because the history hides Helm values.
     let app = api.get(key).await?;
-    let kustomize = order.toolchain.program("kustomize", order.scenario.versions).await?;
-    let renderer =
-        Renderer { helm: &order.sources.helm, kustomize, folder_of: &|url| order.sources.folder_of(url), online: false };
+    let kustomize = spec.toolchain.program("kustomize", spec.scenario.versions).await?;
+    let renderer = Renderer { helm: &spec.sources.helm, kustomize, folder_of: &|url| spec.sources.folder_of(url), online: false };
     let mut rendered = Rendered::new();
     for source in App(&app).sources() {
-        let repository = order.sources.folder_of(source.text("/repoURL")).filter(|_| source.has("/path"));
+        let repository = spec.sources.folder_of(source.text("/repoURL")).filter(|_| source.has("/path"));
         let folder = repository
             .map(|root| root.join(source.text("/path")))
-            .or_else(|| order.sources.chart_folder(source.text("/repoURL"), source.text("/chart"), &App(&app).revisions()));
+            .or_else(|| spec.sources.chart_folder(source.text("/repoURL"), source.text("/chart"), &App(&app).revisions()));
         if let Some(folder) = folder {
             rendered.extend(renderer.source(App(&app), source, &folder.components().collect::<PathBuf>()).await?);
         }

@@ -4,11 +4,11 @@ use std::{collections::BTreeMap, path::Path, time::Instant};
 
 use crate::command::shell_words;
 use crate::error::{AtPath, Error, Result};
-use crate::history::{self, Entry, Header, Record, Redactor, Request, Writer};
+use crate::history::{self, Entry, Record, Redactor, Request, Writer};
 use crate::judge::Judge;
-use crate::object::{Key, Object};
-use crate::scenario::{Assertion, Provider, Scenario, Step, Verdict};
-use crate::sources::{Fetch, helm::split_set};
+use crate::model::{Assertion, Fetch, Key, Object, Provider, Step, Verdict};
+use crate::scenario::Scenario;
+use crate::sources::helm::split_set;
 
 pub struct Recorder {
     pub judge: Judge,
@@ -16,6 +16,8 @@ pub struct Recorder {
     /// Renders with their secrets, kept in memory for `--verify-advice` only.
     pub plain_renders: Option<BTreeMap<Key, Vec<Object>>>,
     started: Instant,
+    /// How many records there have been.
+    count: u64,
     /// After a failure to write, the cause takes the writer's place.
     writer: Result<Writer, String>,
 }
@@ -54,34 +56,11 @@ fn without_values(command: &str) -> String {
 
 impl Recorder {
     pub fn open(scenario: &Scenario, provider: Provider, seed: Option<u32>, folder: &Path) -> Self {
-        let (options, mode, mut redactor) = (&scenario.options, &scenario.mode, Redactor::default());
+        let (options, mut redactor) = (&scenario.options, Redactor::default());
         let mut steps = scenario.steps.clone();
         steps.iter_mut().for_each(|step| conceal(step, &mut redactor));
         let replay = seed.filter(|_| options.seed.is_none()).map(|seed| format!(" --seed {seed}"));
-        let header = Header {
-            format: history::FORMAT,
-            started: jiff::Timestamp::now(),
-            name: scenario.name.clone(),
-            rerun: without_values(&scenario.rerun) + &replay.unwrap_or_default(),
-            provider,
-            simulated: provider == Provider::Local,
-            declared: options.simulate.iter().map(|declared| declared.workload.clone()).collect(),
-            mode: mode.name.clone(),
-            argocd: scenario.versions.argocd.version.clone(),
-            kubernetes: scenario.versions.kubernetes.version.clone(),
-            argocd_namespace: scenario.argocd_namespace().into(),
-            controller: scenario.controller_user(),
-            gate: mode.gate.clone(),
-            require_order: mode.require_order,
-            disconnected: mode.disconnected,
-            openshift_stubs: mode.openshift_stubs,
-            stub_children: options.stub_children.clone(),
-            keep_uid: options.keep_uid.clone(),
-            allow: options.allow.clone(),
-            forbid: options.forbid.clone(),
-            expect: options.expect.clone().unwrap_or_default().select(&mode.name, scenario.versions.argocd.minor(), provider),
-            steps,
-        };
+        let header = super::header::of(scenario, provider, steps, without_values(&scenario.rerun) + &replay.unwrap_or_default());
         // The folder's name is ours, and what an earlier run left in it would mislead.
         let emptied = if folder.exists() { std::fs::remove_dir_all(folder) } else { Ok(()) };
         let writer = emptied
@@ -92,6 +71,7 @@ impl Recorder {
             judge: Judge::new(header.clone()),
             plain_renders: (options.verify_advice == Some(true)).then(BTreeMap::new),
             started: Instant::now(),
+            count: 0,
             writer: writer.map_err(|error| error.to_string()),
             redactor,
         };
@@ -104,9 +84,14 @@ impl Recorder {
     }
 
     pub fn record(&mut self, entry: Entry) {
-        let record = Record { at: self.now(), entry: self.redact(entry) };
+        let record = Record { seq: self.count, at: self.now(), entry: self.redact(entry) };
+        self.count += 1;
         if let Ok(Err(error)) = self.writer.as_mut().map(|writer| writer.append(&record)) {
-            self.judge.observe(&Record { at: record.at, entry: Entry::Failure(format!("cannot write the history: {error}")) });
+            self.judge.observe(&Record {
+                seq: record.seq,
+                at: record.at,
+                entry: Entry::Failure(format!("cannot write the history: {error}")),
+            });
             self.writer = Err(error.to_string());
         }
         self.judge.observe(&record);

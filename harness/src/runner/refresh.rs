@@ -3,10 +3,9 @@
 use serde_json::json;
 
 use super::{Session, children, watch::MARKER_PATH};
-use crate::argocd::{App, REFRESH};
 use crate::error::Result;
 use crate::history::Entry;
-use crate::object::{Key, Object};
+use crate::model::{App, Key, Object, REFRESH};
 use crate::{digest, wait};
 
 /// How long an unanswered refresh is given at first, in milliseconds, before it is asked for again.
@@ -42,7 +41,7 @@ impl Session<'_> {
                 let mut asked: Vec<Object> = answers.into_iter().filter_map(Result::ok).collect();
                 let mut last_answer = self.recorder.now();
                 while !asked.is_empty() && self.recorder.now() < last_answer + patience {
-                    self.pump().await?;
+                    self.poll().await?;
                     if asked.extract_if(.., |asked| is_answered(self, asked)).count() > 0 {
                         last_answer = self.recorder.now();
                     }
@@ -57,7 +56,7 @@ impl Session<'_> {
         .await?;
         let marker = digest::token();
         let _ = self.api.try_get(&format!("{MARKER_PATH}{marker}")).await?;
-        self.pump_until("the audit log", |session| session.marker == marker).await?;
+        self.poll_until("the audit log", |session| session.marker == marker).await?;
         self.recorder.record(Entry::Refreshed);
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! One scenario's time on its cluster: moves observations into the history, and waits on the judge.
+//! One scenario's time on its cluster: moves observations into the history.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
@@ -8,25 +8,21 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::watch::{Observation, Watches};
 use super::{Recorder, Status, children, operator::Operator, perturb::Brake};
-use crate::argocd::{App, REFRESH, cache, cache::ManifestCache};
-use crate::cluster::{Api, Cluster, Order};
-use crate::error::{Error, Result};
-use crate::history::{Entry, Question, World};
-use crate::judge::Progress;
-use crate::object::{CRD, Json, Key, Object};
-use crate::sources::Fetch;
+use crate::argocd::{cache, cache::ManifestCache};
+use crate::cluster::{Api, Cluster, ClusterSpec};
+use crate::error::Result;
+use crate::history::Entry;
+use crate::judge::World;
+use crate::model::{App, CRD, Fetch, Json, Key, Object, REFRESH};
 use crate::wait;
 
 /// The longest that the stand-ins' timers go unattended.
-const TICK: Duration = Duration::from_millis(100);
-/// The rest are milliseconds. This one outlasts the wave delay, during which a sync shows no sign of life.
-const QUIET: u64 = 3_000;
+pub const TICK: Duration = Duration::from_millis(100);
+/// In milliseconds.
 const HEARTBEAT: u64 = 1_000;
-/// Health can be stale, so a quiet cluster is refreshed now and then.
-const STALE: u64 = 10_000;
 
 pub struct Session<'a> {
-    pub order: &'a Order<'a>,
+    pub spec: &'a ClusterSpec<'a>,
     pub api: Api,
     pub cluster: &'a mut Cluster,
     pub recorder: &'a mut Recorder,
@@ -35,7 +31,7 @@ pub struct Session<'a> {
     fetches: UnboundedReceiver<Fetch>,
     cache: ManifestCache,
     /// What each Application's recorded render was read from.
-    pub read_from: HashMap<Key, (Vec<cache::Entry>, Value)>,
+    pub read_from: HashMap<Key, (Vec<cache::CacheKey>, Value)>,
     operator: Operator,
     pub brake: Option<Brake>,
     unlisted: usize,
@@ -53,7 +49,7 @@ fn cpu_stall() -> u64 {
 impl<'a> Session<'a> {
     /// Returns once every object that exists has been recorded.
     pub async fn open(
-        order: &'a Order<'a>,
+        spec: &'a ClusterSpec<'a>,
         cluster: &'a mut Cluster,
         recorder: &'a mut Recorder,
         fetches: UnboundedReceiver<Fetch>,
@@ -69,7 +65,7 @@ impl<'a> Session<'a> {
             brake: seed.map(Brake::new),
             marker: String::new(),
             heartbeat: 0,
-            order,
+            spec,
             api,
             cluster,
             recorder,
@@ -79,7 +75,7 @@ impl<'a> Session<'a> {
             cache,
             unlisted,
         };
-        session.pump_until("the first list of objects", |session| session.unlisted == 0).await?;
+        session.poll_until("the first list of objects", |session| session.unlisted == 0).await?;
         Ok(session)
     }
 
@@ -88,7 +84,7 @@ impl<'a> Session<'a> {
     }
 
     /// Records what has happened, waiting a tick at most, and lets the stand-ins react.
-    pub async fn pump(&mut self) -> Result<()> {
+    pub async fn poll(&mut self) -> Result<()> {
         let mut batch = Vec::new();
         let _ = tokio::time::timeout(TICK, self.watches.observations.recv_many(&mut batch, 1024)).await;
         // Before the objects, because a refused fetch explains the error that follows it.
@@ -104,11 +100,11 @@ impl<'a> Session<'a> {
         }
         if self.unlisted == 0 {
             let world = &self.recorder.judge.world;
-            self.cluster.tend(self.order, &world.objects).await?;
-            self.operator.tend(&self.api, self.order.argocd, world).await?;
+            self.cluster.reconcile(self.spec, &world.objects).await?;
+            self.operator.reconcile(&self.api, self.spec.argocd, world).await?;
             children::stand_in(&self.api, world).await?;
             if let Some(brake) = &mut self.brake
-                && let Some(note) = brake.tend(&self.api, world).await?
+                && let Some(note) = brake.reconcile(&self.api, world).await?
             {
                 self.recorder.record(Entry::Note(note));
             }
@@ -116,10 +112,10 @@ impl<'a> Session<'a> {
         self.recorder.check()
     }
 
-    pub async fn pump_until(&mut self, what: &str, reached: impl Fn(&Self) -> bool) -> Result<()> {
+    pub async fn poll_until(&mut self, what: &str, reached: impl Fn(&Self) -> bool) -> Result<()> {
         wait::within(what, async {
             while !reached(self) {
-                self.pump().await?;
+                self.poll().await?;
             }
             Ok(())
         })
@@ -129,7 +125,7 @@ impl<'a> Session<'a> {
     /// Waits until the history has caught up with a write of our own.
     pub async fn await_echo(&mut self, written: &Object) -> Result<()> {
         let key = written.key();
-        self.pump_until(&key.to_string(), |session| {
+        self.poll_until(&key.to_string(), |session| {
             session.world().objects.get(&key).is_some_and(|seen| seen.version() >= written.version())
         })
         .await
@@ -160,7 +156,7 @@ impl<'a> Session<'a> {
         let (key, app) = (object.key(), App(&object));
         let mut has_new_ref = false;
         for source in app.sources() {
-            has_new_ref |= self.order.sources.answer_to(source.text("/repoURL"), source.text("/targetRevision")).await?;
+            has_new_ref |= self.spec.sources.answer_to(source.text("/repoURL"), source.text("/targetRevision")).await?;
         }
         if has_new_ref {
             // The repo-server may have listed the refs a moment too early.
@@ -192,72 +188,28 @@ impl<'a> Session<'a> {
         Ok(Some(children::place(objects, app.destination_namespace(), &self.api)))
     }
 
-    /// The judge's view, once it has the answers that it asks for.
-    async fn progress(&mut self) -> Result<Progress> {
-        let mut asked = BTreeSet::new();
-        loop {
-            match self.recorder.judge.progress() {
-                Progress::Ask(questions) if questions.iter().all(|question| asked.insert(question.clone())) => {
-                    let answers =
-                        futures::future::try_join_all(questions.iter().map(|question| ask(&self.api, question))).await?;
-                    questions
-                        .into_iter()
-                        .zip(answers)
-                        .for_each(|(question, allowed)| self.recorder.record(Entry::Access { question, allowed }));
-                }
-                Progress::Ask(_) => return Err(Error::action("judge the step", "an answered question was asked again")),
-                progress => return Ok(progress),
-            }
+    /// Starts holding a workload back, if this run is a perturbed one.
+    pub async fn begin_perturbation(&self) -> Result<()> {
+        match &self.brake {
+            Some(brake) => brake.engage(&self.api, self.world()).await,
+            None => Ok(()),
         }
     }
 
-    /// Waits until the step is done, proved stuck, or out of time. Each of these is checked again after a refresh.
-    pub async fn drive(&mut self) -> Result<()> {
-        let (step, deadline) =
-            (self.world().current_step().map_or("", |step| step.name()), self.world().step.started + self.world().step.bound);
-        let mut judged = 0;
-        loop {
-            self.pump().await?;
-            let now = self.recorder.now();
-            if now < judged + TICK.as_millis() as u64 / 2 {
-                continue;
-            }
-            let progress = self.progress().await?;
-            judged = self.recorder.now();
-            if let Progress::Waiting(awaited) = &progress {
-                (self.status)(&format!("{step}: {awaited}"));
-            }
-            let is_stale = self.is_quiet() && now >= self.world().changed.max(self.world().refreshed.unwrap_or(0)) + STALE;
-            if self.may_end(&progress) || is_stale || now >= deadline {
-                self.refresh("normal").await?;
-                let progress = self.progress().await?;
-                if self.may_end(&progress) || now >= deadline {
-                    return Ok(());
-                }
-            }
+    /// Says so if the perturbation met no workload.
+    pub fn end_perturbation(&mut self) {
+        if let Some(reason) = self.brake.as_ref().and_then(Brake::misfire) {
+            self.recorder.record(Entry::Undecided(reason));
         }
     }
 
-    fn is_quiet(&self) -> bool {
-        self.recorder.now() >= self.world().changed + QUIET
+    /// Records where pods have reached, up to this moment.
+    pub async fn record_lookups(&mut self) -> Result<()> {
+        if self.spec.scenario.mode.disconnected {
+            let lookups: BTreeSet<_> = self.cluster.outside_lookups().await?.into_iter().collect();
+            lookups.into_iter().for_each(|(host, address)| self.recorder.record(Entry::Lookup { host, address }));
+            self.recorder.record(Entry::LookupsRead);
+        }
+        Ok(())
     }
-
-    fn may_end(&self, progress: &Progress) -> bool {
-        let may_stop_early =
-            || self.order.scenario.options.no_early_stop != Some(true) && (self.is_quiet() || self.recorder.judge.is_fighting());
-        *progress == Progress::Done || *progress == Progress::Stuck && may_stop_early()
-    }
-}
-
-async fn ask(api: &Api, question: &Question) -> Result<bool> {
-    let (resource, subresource) = question.resource.split_once('/').unwrap_or((&question.resource, ""));
-    let namespace = question.user.split(':').nth(2).unwrap_or_default();
-    let attributes = json!({
-        "verb": question.verb, "group": question.group, "resource": resource, "subresource": subresource,
-        "namespace": question.namespace, "name": question.name,
-    });
-    let groups = ["system:authenticated".into(), "system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")];
-    let spec = json!({"user": question.user, "groups": groups, "resourceAttributes": attributes});
-    let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
-    Ok(api.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).await?.is_true("/status/allowed"))
 }

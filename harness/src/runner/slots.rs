@@ -4,7 +4,7 @@ use std::{fs::File, path::Path, path::PathBuf, time::Duration};
 
 use crate::error::Result;
 use crate::files;
-use crate::scenario::Provider;
+use crate::model::Provider;
 
 /// How many scenarios this machine's cores and free memory can carry at once.
 pub fn default_jobs(provider: Provider) -> usize {

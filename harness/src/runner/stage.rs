@@ -6,14 +6,13 @@ use std::{cell::RefCell, sync::Arc};
 use serde_json::{Value, json};
 
 use super::{Recorder, advice::Rewrite, preview};
-use crate::argocd::{App, root_application};
+use crate::argocd::root_application;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::history::Entry;
-use crate::object::{ARGO, Json, Key, Object};
+use crate::model::{ARGO, App, Json, Key, Object};
 use crate::scenario::{Layout, Scenario, Subject};
-use crate::sources::helm::{Release, Rendered, read_values, split_set};
-use crate::sources::{self, Placeholders, Prepared, Sources};
+use crate::sources::{Placeholders, Prepared, Sources, helm::Release, helm::Rendered, helm::read_values, helm::split_set};
 
 /// The candidate, or the version being upgraded from.
 pub struct Version {
@@ -174,7 +173,7 @@ impl<'a> Stage<'a> {
 
     fn source(&self, version: &Version, placeholders: &Placeholders) -> (Value, Option<String>) {
         let mut source =
-            json!({"repoURL": sources::REPO_URL, "path": placeholders.path, "targetRevision": placeholders.revision});
+            json!({"repoURL": crate::model::REPO_URL, "path": placeholders.path, "targetRevision": placeholders.revision});
         let mut revision = Some(placeholders.revision.clone());
         match (&version.subject, version.layout()) {
             (Subject::Remote { repository, chart, version }, _) => {

@@ -4,28 +4,24 @@ use serde_json::{Value, json};
 
 use super::stage::{Stage, Version};
 use super::{Session, preview};
-use crate::argocd::{App, CASCADE};
+use crate::argocd::CASCADE;
 use crate::error::Result;
 use crate::history::{Entry, StepInfo};
-use crate::object::{Json, Key, Object};
-use crate::scenario::{Edit, Step};
-use crate::sources;
+use crate::model::{Activity, App, Edit, Json, Key, Object, Step};
 
 const LOG_LINES: usize = 8;
 
 impl Session<'_> {
     pub async fn take_steps(&mut self, stage: &Stage<'_>) -> Result<()> {
-        let scenario = self.order.scenario;
+        let scenario = self.spec.scenario;
         if let Err(reason) = self.install_prerequisites(&stage.placeholders()).await? {
             self.recorder.record(Entry::Undecided(reason));
             return Ok(());
         }
-        if let Some(brake) = &self.brake {
-            brake.engage(&self.api, self.world()).await?;
-        }
+        self.begin_perturbation().await?;
         let mut version = stage.previous.as_ref().unwrap_or(&stage.candidate);
         for (index, step) in scenario.steps.iter().enumerate() {
-            (self.status)(step.name());
+            (self.status)(Activity::Step { name: step.name(), awaiting: None });
             self.recorder.record(Entry::StepStarted(StepInfo { index, bound: scenario.timeout().as_millis() as u64 }));
             if *step == Step::Upgrade {
                 version = &stage.candidate;
@@ -41,9 +37,7 @@ impl Session<'_> {
                 return Ok(());
             }
         }
-        if let Some(reason) = self.brake.as_ref().and_then(|brake| brake.misfire()) {
-            self.recorder.record(Entry::Undecided(reason));
-        }
+        self.end_perturbation();
         Ok(())
     }
 
@@ -60,7 +54,7 @@ impl Session<'_> {
             Step::Resync => self.resync().await?,
             Step::Terminate => self.terminate().await?,
             Step::Delete => self.delete().await?,
-            Step::Mirror(charts) => self.order.sources.shelve(sources::CHARTS_URL, charts.clone()),
+            Step::Mirror(charts) => self.spec.sources.shelve(crate::model::CHARTS_URL, charts.clone()),
             Step::Assert(_) => {}
         }
         Ok(Ok(()))
@@ -71,9 +65,9 @@ impl Session<'_> {
         let project = release.application.text("/spec/project");
         let mut projects = release.projects.clone();
         let is_known =
-            self.world().objects.of_kind(crate::object::ARGO, "AppProject").chain(&projects).any(|known| known.name() == project);
+            self.world().objects.of_kind(crate::model::ARGO, "AppProject").chain(&projects).any(|known| known.name() == project);
         if !is_known {
-            projects.push(self.order.argocd.open_project(project).into());
+            projects.push(self.spec.argocd.open_project(project).into());
             self.recorder.record(Entry::Note(format!(
                 "the AppProject {project} was not given, so one that allows everything stood in; see --project"
             )));
@@ -103,7 +97,7 @@ impl Session<'_> {
 
     /// A full sync with the Application's own options, and the retries that an automated one gets.
     async fn start_sync(&mut self, key: &Key) -> Result<()> {
-        self.pump_until("a running sync", |session| session.world().objects.get(key).is_none_or(|app| !App(app).has_operation()))
+        self.poll_until("a running sync", |session| session.world().objects.get(key).is_none_or(|app| !App(app).has_operation()))
             .await?;
         let Some(policy) = self.world().objects.get(key).map(|app| app.at("/spec/syncPolicy").clone()) else { return Ok(()) };
         let sync = json!({"prune": policy.is_true("/automated/prune"), "syncOptions": policy["syncOptions"], "resources": null});
@@ -161,10 +155,7 @@ impl Session<'_> {
 
     /// Gathers what no watch delivers: lookups, logs, and the files behind the objects.
     async fn collect_evidence(&mut self, version: &Version) -> Result<()> {
-        if self.order.scenario.mode.disconnected {
-            let lookups: std::collections::BTreeSet<_> = self.cluster.outside_lookups().await?.into_iter().collect();
-            lookups.into_iter().for_each(|(host, address)| self.recorder.record(Entry::Lookup { host, address }));
-        }
+        self.record_lookups().await?;
         if !self.recorder.judge.has_findings() {
             return Ok(());
         }
@@ -181,7 +172,7 @@ impl Session<'_> {
         for app in apps {
             let files = match version.preview.as_ref().filter(|_| app.key() == self.world().root) {
                 Some(files) => files.clone(),
-                None => preview::of_live_application(self.order, &self.api, &app.key()).await.unwrap_or_default(),
+                None => preview::of_live_application(self.spec, &self.api, &app.key()).await.unwrap_or_default(),
             };
             let rendered = self.world().renders.get(&app.key()).into_iter().flat_map(|render| render.keys());
             let is_it = |object: &Object, key: &Key| {

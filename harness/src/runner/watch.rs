@@ -10,7 +10,7 @@ use tokio::{io::AsyncBufReadExt, sync::mpsc, task::JoinSet};
 use crate::cluster::{Api, AuditLog, Resource};
 use crate::error::{Attempt, Error, Result};
 use crate::history::Request;
-use crate::object::{Json, Key, Object, UNRECORDED};
+use crate::model::{Json, Key, Object, UNRECORDED};
 
 /// How long the API server may be away before the scenario is given up.
 const OUTAGE: Duration = Duration::from_secs(15);

@@ -1,20 +1,17 @@
 //! One test case: a subject, its values, a mode, two versions, and steps.
 
-mod expect;
 mod mode;
 mod options;
-mod step;
 mod subject;
 
 use std::time::Duration;
 
-pub use expect::{Allowance, Code, Expect, Provider, Verdict};
-pub use mode::{Gate, Mode, Rights};
-pub use options::{Options, Simulation, Span};
-pub use step::{Assertion, Edit, EditOutcome, Pattern, Step};
+pub use mode::{Mode, Rights};
+pub use options::{Options, Simulation};
 pub use subject::{Layout, Subject, read_chart};
 
-use crate::toolchain::Versions;
+use crate::model::Step;
+use crate::pins::Versions;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 

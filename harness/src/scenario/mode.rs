@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, path::Path, path::PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::Options;
 use crate::error::{Error, Result};
-use crate::object::Json;
+use crate::model::{Gate, Json};
 use crate::{data, files, yaml};
 
 #[derive(Default, Deserialize)]
@@ -34,14 +34,6 @@ pub struct Rights {
     pub namespace_roles: Vec<String>,
     /// Whether Argo CD is told to look only at those namespaces.
     pub namespace_scoped: bool,
-}
-
-/// The health check of child Applications.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Gate {
-    pub script: String,
-    /// Whether a Degraded child is known to keep its parent waiting.
-    pub holds_degraded: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,14 +1,14 @@
 //! Everything that shapes a scenario. Each field is a suite key, and most are also a flag and a
 //! `SYNCPROOF_*` variable.
 
-use std::{path::Path, path::PathBuf, str::FromStr, time::Duration};
+use std::{path::Path, path::PathBuf, str::FromStr};
 
 use clap::builder::BoolishValueParser;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Allowance, Expect, Step};
+use crate::model::{Allowance, Expect, Span, Step};
 
 /// A flag that a variable, or `--flag=false`, can also turn off.
 trait Switch {
@@ -61,6 +61,9 @@ pub struct Options {
     /// The time bound of each step [default: 10m]
     #[arg(long, value_name = "TIME", env = "SYNCPROOF_TIMEOUT")]
     pub timeout: Option<Span>,
+    /// Hold at least this long in `settle`, and watch the containers
+    #[arg(long, value_name = "TIME", env = "SYNCPROOF_SOAK")]
+    pub soak: Option<Span>,
     /// The destination namespace [default: the chart's name]
     #[arg(long, env = "SYNCPROOF_NAMESPACE")]
     pub namespace: Option<String>,
@@ -172,33 +175,15 @@ pub struct Simulation {
     pub fails: bool,
 }
 
-/// A length of time with its unit, such as `90s` or `10m`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "String", into = "String")]
-pub struct Span(pub Duration);
-
-impl FromStr for Span {
+/// A name, or a step with arguments written as in a suite: `{apply: extra.yaml}`.
+impl FromStr for Step {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parsed = text.parse::<jiff::SignedDuration>().ok().filter(|span| span.is_positive() && span.as_hours() <= 24);
-        parsed
-            .map(|span| Self(span.unsigned_abs()))
-            .ok_or_else(|| format!("`{text}` is not a time of up to 24h; write it like 90s or 10m"))
-    }
-}
-
-impl TryFrom<String> for Span {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<Span> for String {
-    fn from(span: Span) -> Self {
-        format!("{}ms", span.0.as_millis())
+        crate::yaml::parse("step", text).map_err(|error| match text.contains(':') {
+            true => error.to_string(),
+            false => "choose from install, settle, resync, upgrade, terminate, delete; see docs/steps.md for the rest".into(),
+        })
     }
 }
 

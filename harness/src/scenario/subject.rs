@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::object::{ARGO, Json, Object};
+use crate::model::{ARGO, Json, Object};
 use crate::{files, sources, yaml};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -120,7 +120,7 @@ impl Subject {
         };
         let (chart, version) = last.split_once(['@', ':']).unwrap_or((last, "*"));
         Ok(Self::Remote {
-            repository: repository.replace("@charts@", sources::CHARTS_URL),
+            repository: repository.replace("@charts@", crate::model::CHARTS_URL),
             chart: chart.into(),
             version: version.into(),
         })

@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 use super::helm::Helm;
 use crate::command::Run;
 use crate::error::{AtPath, Result};
-use crate::object::Json;
+use crate::model::Json;
 use crate::{digest, files, yaml};
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";

@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
 
 use super::location;
-use crate::object::Json;
+use crate::model::Json;
 use crate::{files, yaml};
 
 /// Basic credentials, by the location that they are for.

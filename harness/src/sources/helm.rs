@@ -6,7 +6,7 @@ use tokio::process::Command;
 
 use crate::command::{Run, command};
 use crate::error::{Error, Result};
-use crate::object::Object;
+use crate::model::Object;
 use crate::{files, yaml};
 
 #[derive(Clone)]

@@ -4,8 +4,9 @@ use std::{path::Path, sync::Arc};
 
 use super::{Sources, location, repository::Repository};
 use crate::error::{Error, Result, all_or_errors};
+use crate::files;
+use crate::model::workload;
 use crate::scenario::Subject;
-use crate::{files, workload};
 
 /// One entry per line: an image, `chart REPOSITORY-URL/CHART@VERSION`, or `git URL`.
 #[derive(Default)]

@@ -15,7 +15,6 @@ mod snapshot;
 
 use std::{collections::BTreeMap, path::Path, path::PathBuf, sync::Arc, sync::Mutex};
 
-use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::UnboundedSender;
 
 pub use mirror::MirrorList;
@@ -25,34 +24,11 @@ pub use repository::Repository;
 pub use snapshot::copy_chart;
 
 use crate::error::{AtPath, Attempt, Error, Result};
-use crate::object::Object;
+use crate::model::{CHARTS_URL, Fetch, FetchOutcome, Object, REGISTRY, REPO_URL, is_ssh, location};
 use crate::{digest, files, pki::Authority, yaml};
 use helm::Helm;
 
-pub const REPO_URL: &str = "http://git.syncproof.test/subject.git";
-pub const CHARTS_URL: &str = "http://charts.syncproof.test";
-pub const REGISTRY: &str = "mirror.syncproof.test";
 const OWN_DOMAIN: &str = ".syncproof.test";
-
-/// A request for something outside the scenario.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fetch {
-    pub host: String,
-    pub path: String,
-    /// The client's `User-Agent`.
-    pub agent: String,
-    pub outcome: FetchOutcome,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum FetchOutcome {
-    /// The mode allows no way out.
-    Refused,
-    Answered(u16),
-    /// The request was allowed, and the harness or its network failed it.
-    Failed(String),
-}
 
 /// The `@name@` words that values and manifests may contain.
 #[derive(Clone, Debug)]
@@ -102,22 +78,6 @@ pub fn manifest_files(path: &Path) -> Result<Vec<PathBuf>> {
     }
     let is_manifest = |file: &PathBuf| files::is_yaml(file) || file.extension().is_some_and(|extension| extension == "json");
     Ok(snapshot::visible_files(path)?.into_iter().map(|file| path.join(file)).filter(is_manifest).collect())
-}
-
-/// A repository URL without scheme, credentials, default port and `.git`, so that its spellings compare equal.
-pub fn location(url: &str) -> String {
-    let rest = match url.split_once("://") {
-        Some((_, rest)) => rest.into(),
-        None if url.starts_with("git@") => url.replacen(':', "/", 1),
-        None => url.to_owned(),
-    };
-    let (authority, path) = rest.split_once('/').unwrap_or((&rest, ""));
-    let host = authority.rsplit('@').next().unwrap_or(authority).trim_end_matches(":443").trim_end_matches(":80");
-    format!("{host}/{path}").trim_end_matches('/').trim_end_matches(".git").to_lowercase()
-}
-
-pub fn is_ssh(url: &str) -> bool {
-    url.starts_with("ssh://") || !url.contains("://") && url.split('/').next().is_some_and(|authority| authority.contains('@'))
 }
 
 pub fn parse_alias(alias: &str) -> Result<(&str, PathBuf)> {
@@ -244,25 +204,19 @@ impl Sources {
         self.served().charts.get(&location(url))?.origins.iter().find(is_it).cloned()
     }
 
+    /// The locations at which the subject's own repository answers.
+    pub fn subject_locations(&self) -> Vec<String> {
+        let served = self.served();
+        served
+            .repositories
+            .iter()
+            .filter(|(_, found)| Arc::ptr_eq(found, &self.subject))
+            .map(|(place, _)| place.clone())
+            .collect()
+    }
+
     /// The local folder that is served as `url`.
     pub fn folder_of(&self, url: &str) -> Option<PathBuf> {
         self.served().repositories.get(&location(url))?.origin()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn spellings_of_one_repository_have_one_location() {
-        let spellings = [
-            "https://Git.example/Org/Repo.git",
-            "git@git.example:org/repo.git",
-            "http://me:pw@git.example:80/org/repo/",
-            "git.example/org/repo",
-        ];
-        assert!(spellings.iter().all(|url| location(url) == "git.example/org/repo"));
-        assert_ne!(location("https://git.example:8443/org/repo"), "git.example/org/repo");
     }
 }

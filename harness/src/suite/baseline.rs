@@ -5,7 +5,8 @@ use std::{collections::BTreeMap, path::Path};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::scenario::{Allowance, Code, Scenario};
+use crate::model::{Allowance, Code};
+use crate::scenario::Scenario;
 use crate::{files, yaml};
 
 const FORMAT: u32 = 1;

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Entry;
 use crate::error::{Error, Result, all_or_errors};
-use crate::object::Json;
+use crate::model::Json;
 use crate::scenario::{Options, read_chart};
 use crate::sources::git;
 use crate::{files, yaml};

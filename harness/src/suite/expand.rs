@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::validate;
 use crate::command::shell_words;
 use crate::error::{Error, Result, all_or_errors};
+use crate::pins::{Versions, pins};
 use crate::scenario::{Layout, Mode, Options, Scenario, Subject, read_chart};
-use crate::toolchain::{Versions, pins};
 use crate::{files, limits, sources};
 
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::object::Json;
+use crate::model::Json;
 use crate::yaml::{self, Spanned};
 
 /// YAML with the line of every key and item.

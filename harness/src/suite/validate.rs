@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::expand::dns_label;
 use crate::error::{Error, Result, all_or_errors};
-use crate::object::UNRECORDED;
-use crate::scenario::{Options, Step, Subject};
+use crate::model::{Step, UNRECORDED};
+use crate::scenario::{Options, Subject};
 use crate::{files, sources};
 
 /// The steps to take, with the defaults and the implied `upgrade`.

@@ -3,13 +3,13 @@
 pub mod bundle;
 mod images;
 mod layers;
-mod pins;
 mod programs;
 
 use std::path::PathBuf;
 
 pub use images::{Image, ImageSource, KindImages, TOOLBOX};
-pub use pins::{ArgoRelease, Versions, pins};
+
+use crate::pins::Versions;
 
 /// The per-user cache of programs and images.
 #[derive(Clone)]

@@ -7,8 +7,8 @@ use rattler_conda_types::{Channel, ChannelConfig, RepoDataRecord, Subdir};
 use serde_json::json;
 
 use super::Toolchain;
-use super::pins::{Package, Versions, pins};
 use crate::error::{AtPath, Attempt, Error, Result};
+use crate::pins::{Package, Versions, pins};
 use crate::{digest, files};
 
 /// Written last, so a folder without it is an interrupted installation.

@@ -19,8 +19,8 @@ fn a_stored_history_is_judged_the_same_and_a_damaged_one_is_an_error() {
     let text = std::fs::read_to_string(&history).unwrap();
     std::fs::write(&history, text.replacen("\"stepStarted\"", "\"stepSta", 1)).unwrap();
     sandbox.run("report out").expect(3, &["the history has a gap"]);
-    std::fs::write(&history, text.replacen("\"format\":1", "\"format\":2", 1)).unwrap();
-    sandbox.run("report out").expect(2, &["its format is 2", "upgrade syncproof"]);
+    std::fs::write(&history, text.replacen("\"format\":2", "\"format\":3", 1)).unwrap();
+    sandbox.run("report out").expect(2, &["its format is 3", "upgrade syncproof"]);
 }
 
 #[test]

@@ -10,13 +10,12 @@ use std::{process::Stdio, sync::Mutex};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::bare::Volume;
-use super::{Api, AuditLog, Order, RunFolder, bootstrap, docker};
+use super::{Api, AuditLog, ClusterSpec, RunFolder, bootstrap, docker};
 use crate::argocd::{Component, cache::ManifestCache};
 use crate::command::Run;
 use crate::error::{Attempt, Error, Result};
-use crate::object::{ARGO, Json, Object, Store};
+use crate::model::{ARGO, Json, Object, Store, workload};
 use crate::toolchain::KindImages;
-use crate::{sources, workload};
 use nodes::Nodes;
 
 /// Clusters between two scenarios.
@@ -29,20 +28,20 @@ impl Pool {
     }
 
     /// A restored cluster on the right node image if one is idle, else a new one.
-    async fn take(&self, order: &Order<'_>, images: &KindImages) -> Result<Nodes> {
+    async fn take(&self, spec: &ClusterSpec<'_>, images: &KindImages) -> Result<Nodes> {
         let idle = {
             let mut idle = self.idle();
             let fitting = idle.iter().position(|nodes| nodes.image == images.node.name);
             fitting.or((!idle.is_empty()).then_some(0)).map(|index| idle.remove(index))
         };
         match idle {
-            Some(mut nodes) if nodes.image == images.node.name && order.scenario.options.kind_config.is_none() => {
+            Some(mut nodes) if nodes.image == images.node.name && spec.scenario.options.kind_config.is_none() => {
                 return nodes.restore(images).await.map(|()| nodes);
             }
             Some(unfit) => unfit.remove().await?,
             None => {}
         }
-        Nodes::create(order, images).await
+        Nodes::create(spec, images).await
     }
 
     pub async fn empty(&self) -> Result<()> {
@@ -62,32 +61,32 @@ pub struct Lease {
 }
 
 impl Lease {
-    pub async fn start(order: &Order<'_>, pool: &Pool) -> Result<(Self, Api, AbortOnDropHandle<()>)> {
-        let images = order.toolchain.kind_images(order.images, order.scenario.versions).await?;
-        let nodes = pool.take(order, &images).await?;
-        let proxy = order.sources.serve(nodes.listen()?);
+    pub async fn start(spec: &ClusterSpec<'_>, pool: &Pool) -> Result<(Self, Api, AbortOnDropHandle<()>)> {
+        let images = spec.toolchain.kind_images(spec.images, spec.scenario.versions).await?;
+        let nodes = pool.take(spec, &images).await?;
+        let proxy = spec.sources.serve(nodes.listen()?);
         let api = nodes.api().await?;
         let argocd =
-            argocd::Pods::new(&api, order, &nodes.relay_address().await?, nodes.engine.address_of(&nodes.names[0]).await?);
+            argocd::Pods::new(&api, spec, &nodes.relay_address().await?, nodes.engine.address_of(&nodes.names[0]).await?);
         let mut lease = Self { registry: None, nodes, api: api.clone(), images, argocd, audit: None };
         let install = async {
-            bootstrap::install(&api, order).await?;
-            lease.argocd.start(order, &lease.images, &lease.nodes.names[0]).await?;
+            bootstrap::install(&api, spec).await?;
+            lease.argocd.start(spec, &lease.images, &lease.nodes.names[0]).await?;
             tokio::try_join!(
-                bootstrap::await_controllers(&api, order),
+                bootstrap::await_controllers(&api, spec),
                 lease.nodes.await_dns(&api),
                 lease.nodes.await_service_route()
             )
         };
         let mirror = async {
-            match order.pulls_from_mirror || !order.mirrored.is_empty() {
-                true => registry::start(&lease.nodes, order, &lease.images).await.map(Some),
+            match spec.pulls_from_mirror || !spec.mirrored.is_empty() {
+                true => registry::start(&lease.nodes, spec, &lease.images).await.map(Some),
                 false => Ok(None),
             }
         };
         (_, lease.registry, ()) =
-            tokio::try_join!(install, mirror, lease.nodes.load_from_engine(&order.scenario.options.load_images))?;
-        if order.scenario.mode.disconnected {
+            tokio::try_join!(install, mirror, lease.nodes.load_from_engine(&spec.scenario.options.load_images))?;
+        if spec.scenario.mode.disconnected {
             lease.nodes.disconnect().await?;
         }
         Ok((lease, api, proxy))
@@ -113,14 +112,14 @@ impl Lease {
         self.argocd.manifest_cache().await
     }
 
-    pub async fn tend(&mut self, order: &Order<'_>, store: &Store, volumes: &[Volume]) -> Result<()> {
+    pub async fn reconcile(&mut self, spec: &ClusterSpec<'_>, store: &Store, volumes: &[Volume]) -> Result<()> {
         self.argocd.check(store)?;
         for volume in volumes {
             docker::exec(&volume.node).args(["install", "-d", "-m", "0777", &volume.path]).text().await?;
         }
         let charts_pods = || store.of_kind("", "Pod").filter(|pod| !self.nodes.is_system_pod(pod));
         if self.registry.is_none() && charts_pods().any(pulls_from_mirror) {
-            self.registry = Some(registry::start(&self.nodes, order, &self.images).await?);
+            self.registry = Some(registry::start(&self.nodes, spec, &self.images).await?);
         }
         let is_host_folder = |volume: &Object| {
             volume.has("/spec/local")
@@ -130,7 +129,7 @@ impl Lease {
             self.nodes.restorable = false;
         }
         if store.of_kind(ARGO, "ApplicationSet").next().is_some() {
-            self.argocd.start_application_sets(order, &self.images).await?;
+            self.argocd.start_application_sets(spec, &self.images).await?;
         }
         Ok(())
     }
@@ -172,7 +171,8 @@ impl Lease {
 fn pulls_from_mirror(pod: &Object) -> bool {
     workload::containers(pod).any(|container| {
         let image = container.text("/image");
-        image.starts_with(sources::REGISTRY) || image == crate::toolchain::TOOLBOX && container["imagePullPolicy"] == "Always"
+        image.starts_with(crate::model::REGISTRY)
+            || image == crate::toolchain::TOOLBOX && container["imagePullPolicy"] == "Always"
     })
 }
 

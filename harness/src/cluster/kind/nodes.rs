@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::services::{self, Service};
-use crate::cluster::docker::{self, Engine, script};
-use crate::cluster::{Api, Order, RunFolder, bare};
+use crate::cluster::{Api, ClusterSpec, RunFolder, bare, docker, docker::Engine, docker::script};
 use crate::command::{Run, command};
 use crate::error::{AtPath, Attempt, Error, Result};
-use crate::object::{Json, Key, Object};
+use crate::model::{Json, Key, Object};
 use crate::sources::Listener;
 use crate::toolchain::KindImages;
 use crate::{data, digest, files, wait, yaml};
@@ -56,17 +55,17 @@ async fn images_in(node: &str) -> Result<Vec<String>> {
 }
 
 impl Nodes {
-    pub async fn create(order: &Order<'_>, images: &KindImages) -> Result<Self> {
+    pub async fn create(spec: &ClusterSpec<'_>, images: &KindImages) -> Result<Self> {
         let (engine, folder) = (Engine::connect().await?, RunFolder::new()?);
-        let kind = order.toolchain.program("kind", order.scenario.versions).await?;
+        let kind = spec.toolchain.program("kind", spec.scenario.versions).await?;
         let (node_image, toolbox) =
-            tokio::try_join!(engine.provide(order.toolchain, &images.node), engine.provide(order.toolchain, &images.toolbox))?;
+            tokio::try_join!(engine.provide(spec.toolchain, &images.node), engine.provide(spec.toolchain, &images.toolbox))?;
         let name = files::name(folder.path()).replace("-run", "");
         engine.create_network(&name, folder.path()).await?;
         let mut nodes = Self {
             names: vec![format!("{name}-control-plane")],
             image: images.node.name.clone(),
-            restorable: order.scenario.options.kind_config.is_none(),
+            restorable: spec.scenario.options.kind_config.is_none(),
             git: None,
             own_images: Vec::new(),
             booted: jiff::Timestamp::now(),
@@ -74,7 +73,7 @@ impl Nodes {
             engine,
             folder,
         };
-        files::write(&nodes.folder.join("kind.yaml"), yaml::to_string(&nodes.configuration(order, images)?))?;
+        files::write(&nodes.folder.join("kind.yaml"), yaml::to_string(&nodes.configuration(spec, images)?))?;
         let mut create = command(&kind);
         create
             .env("DOCKER_HOST", docker::host())
@@ -107,9 +106,9 @@ impl Nodes {
         Ok(nodes)
     }
 
-    fn configuration(&self, order: &Order<'_>, images: &KindImages) -> Result<Value> {
+    fn configuration(&self, spec: &ClusterSpec<'_>, images: &KindImages) -> Result<Value> {
         let ours: Value = data::parsed("kind/cluster.yaml");
-        let mut config = match &order.scenario.options.kind_config {
+        let mut config = match &spec.scenario.options.kind_config {
             Some(path) => yaml::parse(&files::for_display(path), &files::read_input(path)?)?,
             None => json!({"kind": ours["kind"], "apiVersion": ours["apiVersion"]}),
         };

@@ -8,11 +8,10 @@ use oci_client::{Client, Reference, secrets::RegistryAuth};
 use serde_json::{Value, json};
 
 use super::{Nodes, services::REGISTRY_PORT, services::Service};
-use crate::cluster::{Order, docker};
+use crate::cluster::{ClusterSpec, docker};
 use crate::command::Run;
 use crate::error::{AtPath, Attempt, Error, Result};
-use crate::object::Json;
-use crate::sources::REGISTRY;
+use crate::model::{Json, REGISTRY};
 use crate::toolchain::{KindImages, TOOLBOX};
 use crate::{digest, files};
 
@@ -29,11 +28,11 @@ struct Mirror {
     address: String,
 }
 
-pub async fn start(nodes: &Nodes, order: &Order<'_>, images: &KindImages) -> Result<Service> {
-    let (service, port) = Service::registry(&nodes.engine.provide(order.toolchain, &images.registry).await?, &nodes.name).await?;
+pub async fn start(nodes: &Nodes, spec: &ClusterSpec<'_>, images: &KindImages) -> Result<Service> {
+    let (service, port) = Service::registry(&nodes.engine.provide(spec.toolchain, &images.registry).await?, &nodes.name).await?;
     let address = format!("127.0.0.1:{port}");
     // Like Docker, speak plain HTTP to a registry on loopback.
-    let hosts = order.mirrored.iter().filter_map(|image| image.split('/').next());
+    let hosts = spec.mirrored.iter().filter_map(|image| image.split('/').next());
     let on_loopback = hosts.filter(|host| matches!(host.split(':').next(), Some("localhost" | "127.0.0.1")));
     let protocol = ClientProtocol::HttpsExcept(on_loopback.chain([address.as_str()]).map(Into::into).collect());
     let config = ClientConfig { protocol, use_monolithic_push: true, no_proxy: Some("127.0.0.1".into()), ..Default::default() };
@@ -41,7 +40,7 @@ pub async fn start(nodes: &Nodes, order: &Order<'_>, images: &KindImages) -> Res
     let parse = |image: &str| image.parse::<Reference>().attempt(format!("read the image name {image}"));
     mirror.push_archive(&images.toolbox.archive, &parse(TOOLBOX)?).await?;
     let mut origins = BTreeSet::from([parse(TOOLBOX)?.registry().to_owned()]);
-    for written in order.mirrored {
+    for written in spec.mirrored {
         let image = parse(written)?;
         // Saving an image changes its digest, so one that is pinned must come from its registry.
         if image.digest().is_none() && nodes.engine.0.inspect_image(written).await.is_ok() {

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::Local;
 use crate::argocd::Component;
-use crate::cluster::Order;
+use crate::cluster::ClusterSpec;
 use crate::error::Result;
 use crate::{data, digest, files, pki::Authority};
 
@@ -22,8 +22,8 @@ impl Local {
         self.supervisor.spawn(program, command.args(flags.split_whitespace()).envs(GO_TUNING))
     }
 
-    pub(super) fn start_api_server(&mut self, order: &Order<'_>, address: SocketAddr) -> Result<()> {
-        self.write_credentials(order, address)?;
+    pub(super) fn start_api_server(&mut self, spec: &ClusterSpec<'_>, address: SocketAddr) -> Result<()> {
+        self.write_credentials(spec, address)?;
         files::write(&self.folder.join("audit-policy.yaml"), data::text("audit-policy.yaml"))?;
         // No webhook runs here. Sending their calls to a socket that does not exist fails them at
         // once, and keeps the API server from dialling addresses that a chart chose.
@@ -65,7 +65,7 @@ impl Local {
         self.run("kube-scheduler", shared)
     }
 
-    fn write_credentials(&self, order: &Order<'_>, address: SocketAddr) -> Result<()> {
+    fn write_credentials(&self, spec: &ClusterSpec<'_>, address: SocketAddr) -> Result<()> {
         let write = |name: &str, text: String| files::write(&self.folder.join(name), text);
         let authority = Authority::new()?;
         let (certificate, key) = authority.issue(&address.ip().to_string())?;
@@ -75,9 +75,9 @@ impl Local {
         write("server.key", key.serialize_pem())?;
         write("accounts.key", accounts.serialize_pem())?;
         write("accounts.pub", accounts.public_key_pem())?;
-        let namespace = &order.argocd.namespace;
+        let namespace = &spec.argocd.namespace;
         let account = |component: Component| {
-            let user = format!("system:serviceaccount:{namespace}:{}", order.argocd.account_of(component));
+            let user = format!("system:serviceaccount:{namespace}:{}", spec.argocd.account_of(component));
             (component.name(), user, format!("system:serviceaccounts,system:serviceaccounts:{namespace}"))
         };
         let administrator = ("kubeconfig", "kubernetes-admin".into(), "system:masters".into());

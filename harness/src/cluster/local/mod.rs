@@ -12,10 +12,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use supervisor::STOP_PIPE;
 
-use super::{Api, AuditLog, Order, RunFolder, bootstrap};
+use super::{Api, AuditLog, ClusterSpec, RunFolder, bootstrap};
 use crate::argocd::{Component, Wiring, cache::ManifestCache};
 use crate::error::{AtPath, Attempt, Error, Result};
-use crate::object::{ARGO, Store};
+use crate::model::{ARGO, Store};
 use crate::sources::Listener;
 use crate::{digest, files, wait};
 use ports::Reservation;
@@ -37,9 +37,9 @@ pub struct Local {
 }
 
 impl Local {
-    pub async fn start(order: &Order<'_>) -> Result<(Self, Api, AbortOnDropHandle<()>)> {
+    pub async fn start(spec: &ClusterSpec<'_>) -> Result<(Self, Api, AbortOnDropHandle<()>)> {
         let fetches =
-            PROGRAMS.map(async |name| Ok::<_, Error>((name, order.toolchain.program(name, order.scenario.versions).await?)));
+            PROGRAMS.map(async |name| Ok::<_, Error>((name, spec.toolchain.program(name, spec.scenario.versions).await?)));
         let programs = futures::future::try_join_all(fetches).await?.into_iter().collect();
         let folder = RunFolder::new()?;
         let host = ports::random_host();
@@ -50,27 +50,27 @@ impl Local {
             redis: folder.join("redis.sock").display().to_string(),
             redis_password: digest::token(),
             repo_server: repo_server.to_string(),
-            proxy_url: order.sources.proxy_url(&listener.local_addr().attempt("name the proxy's address")?.to_string()),
+            proxy_url: spec.sources.proxy_url(&listener.local_addr().attempt("name the proxy's address")?.to_string()),
             authority_file: folder.join("sources-ca.pem").display().to_string(),
             scratch: folder.join("tmp").display().to_string(),
         };
-        files::write(wiring.authority_file.as_ref(), order.sources.authority_pem())?;
+        files::write(wiring.authority_file.as_ref(), spec.sources.authority_pem())?;
         std::fs::create_dir(&wiring.scratch).at(&wiring.scratch)?;
-        let proxy = order.sources.serve(Listener::Tcp(listener));
+        let proxy = spec.sources.serve(Listener::Tcp(listener));
         let supervisor = Supervisor::start(folder.path())?;
-        let mut local = Self { supervisor, folder, programs, wiring, node: node::Node::new(order), _ports: ports };
+        let mut local = Self { supervisor, folder, programs, wiring, node: node::Node::new(spec), _ports: ports };
 
         // Whatever needs no API server starts beside it.
-        local.start_api_server(order, api_server)?;
+        local.start_api_server(spec, api_server)?;
         local.start_redis()?;
-        local.start_argocd(order, Component::RepoServer)?;
+        local.start_argocd(spec, Component::RepoServer)?;
         let api = Api::connect(&local.folder.kubeconfig()).await?;
         local.watching(wait::until("the API server", || api.text("/readyz"))).await?;
         local.start_controllers()?;
-        local.watching(async { tokio::try_join!(bootstrap::install(&api, order), node::register(&api)) }).await?;
-        local.start_argocd(order, Component::Controller)?;
+        local.watching(async { tokio::try_join!(bootstrap::install(&api, spec), node::register(&api)) }).await?;
+        local.start_argocd(spec, Component::Controller)?;
         let listening = wait::until("the repo-server", || async { TcpStream::connect(repo_server).await.attempt("connect") });
-        local.watching(async { tokio::try_join!(bootstrap::await_controllers(&api, order), listening) }).await?;
+        local.watching(async { tokio::try_join!(bootstrap::await_controllers(&api, spec), listening) }).await?;
         Ok((local, api, proxy))
     }
 
@@ -93,15 +93,15 @@ impl Local {
         self.supervisor.spawn("redis", self.supervisor.command(&self.programs["redis-server"]).arg("redis.conf"))
     }
 
-    fn start_argocd(&mut self, order: &Order<'_>, component: Component) -> Result<()> {
+    fn start_argocd(&mut self, spec: &ClusterSpec<'_>, component: Component) -> Result<()> {
         let tools =
             ["helm", "kustomize", "argocd"].into_iter().filter_map(|name| self.programs[name].parent().map(PathBuf::from));
         let path = std::env::join_paths(tools.chain(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())))
             .attempt("build a PATH")?;
         let mut command = self.supervisor.command(&self.programs["argocd"]);
         command
-            .args(order.argocd.arguments(component, &self.wiring))
-            .envs(order.argocd.environment(component, &self.wiring))
+            .args(spec.argocd.arguments(component, &self.wiring))
+            .envs(spec.argocd.environment(component, &self.wiring))
             .env("PATH", path);
         // Without KUBECONFIG the controller would apply to whatever ~/.kube/config names.
         command.env("ARGOCD_FAKE_IN_CLUSTER", "true").env("KUBECONFIG", self.folder.join(component.name()));
@@ -128,14 +128,14 @@ impl Local {
         ManifestCache::connect(stream, &self.wiring.redis_password).await
     }
 
-    pub async fn tend(&mut self, order: &Order<'_>, api: &Api, store: &Store) -> Result<()> {
+    pub async fn reconcile(&mut self, spec: &ClusterSpec<'_>, api: &Api, store: &Store) -> Result<()> {
         self.supervisor.check()?;
         if store.of_kind(ARGO, "ApplicationSet").next().is_some()
             && !self.supervisor.is_running(Component::ApplicationSets.name())
         {
-            self.start_argocd(order, Component::ApplicationSets)?;
+            self.start_argocd(spec, Component::ApplicationSets)?;
         }
-        self.node.tend(api, store).await
+        self.node.reconcile(api, store).await
     }
 
     pub fn logs(&self) -> Vec<(String, String)> {

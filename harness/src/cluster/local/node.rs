@@ -5,11 +5,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::cluster::{Api, Order};
+use crate::cluster::{Api, ClusterSpec};
 use crate::error::Result;
-use crate::object::{Json, Key, Object, Store};
+use crate::model::{Json, Key, Object, Store, workload, workload::Unmet};
 use crate::scenario::Simulation;
-use crate::workload::{self, Unmet};
 
 const NAME: &str = "simulated";
 /// How long a container that ends is taken to run, unless a suite says.
@@ -50,17 +49,17 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn new(order: &Order<'_>) -> Self {
+    pub fn new(spec: &ClusterSpec<'_>) -> Self {
         Self {
-            declared: merged(&order.scenario.options.simulate),
-            images: order.scenario.mode.disconnected.then(|| order.available_images()),
+            declared: merged(&spec.scenario.options.simulate),
+            images: spec.scenario.mode.disconnected.then(|| spec.available_images()),
             started: HashMap::new(),
             addresses: HashMap::new(),
             announced: HashSet::new(),
         }
     }
 
-    pub async fn tend(&mut self, api: &Api, store: &Store) -> Result<()> {
+    pub async fn reconcile(&mut self, api: &Api, store: &Store) -> Result<()> {
         for pod in store.of_kind("", "Pod").filter(|pod| pod.text("/spec/nodeName") == NAME) {
             if workload::is_finished(pod) {
                 if pod.is_terminating() && pod.number("/metadata/deletionGracePeriodSeconds") != Some(0) {

@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::argocd::{App, HOOK, Phase, Position, WAVE, is_hook, position};
-use crate::history::World;
-use crate::judge::{Fix, finding::named, forbidden, rbac, waits::Node};
-use crate::object::{Key, Object};
-use crate::workload;
+use crate::judge::{Fix, World, finding::named, forbidden, rbac, waits::Node};
+use crate::model::{App, HOOK, Key, Object, Phase, Position, WAVE, is_hook, position, workload};
 
 #[derive(Default)]
 pub struct Plan {

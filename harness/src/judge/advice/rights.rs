@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::argocd::{HOOK, MANAGED_BY, Phase, Position, WAVE, position};
-use crate::history::{Request, World};
-use crate::judge::{Fix, finding::named, forbidden::refusals, rbac};
-use crate::object::{Json, Key, Object, RBAC};
-use crate::{workload, yaml};
+use crate::history::Request;
+use crate::judge::{Fix, World, finding::named, forbidden::refusals, rbac};
+use crate::model::{HOOK, Json, Key, MANAGED_BY, Object, Phase, Position, RBAC, WAVE, position, workload};
+use crate::yaml;
 
 pub fn remedy(world: &World, request: &Request) -> (String, Vec<Fix>) {
     if request.is_escalation() {

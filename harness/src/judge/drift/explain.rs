@@ -1,11 +1,8 @@
 //! Puts proved drift into words: the field, both values, the cause and the way out.
 
 use super::{Monitor, Track, departures};
-use crate::history::World;
-use crate::judge::diff::{self, Difference};
-use crate::judge::{Finding, finding::named};
-use crate::object::{Json, Key, Object};
-use crate::scenario::Code;
+use crate::judge::{Finding, World, diff, diff::Difference, finding::named};
+use crate::model::{Code, Json, Key, Object};
 
 const ONE_OWNER: &str = "Leave the field out of the template, so that it has one owner.";
 

@@ -12,10 +12,9 @@ use serde_json::Value;
 use super::convergence::is_tolerated;
 use super::diff::{self, Difference};
 use super::{Finding, shared_resource};
-use crate::argocd::{App, is_hook};
-use crate::history::{Entry, Record, World};
-use crate::object::{Json, Key, Object};
-use crate::scenario::Step;
+use crate::history::{Entry, Record};
+use crate::judge::World;
+use crate::model::{App, Json, Key, Object, Step, is_hook};
 use explain::{describe, expiring_job};
 
 /// How long `settle` holds when nothing is pending, in milliseconds.

@@ -1,11 +1,10 @@
 //! What an unconverged Application is waiting for.
 
 use super::{Analysis, Node, State, Vertex, timers};
-use crate::argocd::{App, Task, position};
-use crate::judge::cause::{Cause, cause};
-use crate::judge::{convergence, delete, finding::some_of, forbidden, render_error, sync_failed, webhook};
-use crate::object::{Json, Key};
-use crate::workload::Need;
+use crate::judge::{
+    cause::Cause, cause::cause, convergence, delete, finding::some_of, forbidden, render_error, sync_failed, webhook,
+};
+use crate::model::{App, Json, Key, Task, position, workload::Need};
 
 /// How long the controller may take to look at an Application at all, in milliseconds.
 const FIRST_LOOK: u64 = 20_000;
@@ -73,7 +72,7 @@ impl Analysis<'_> {
             self.world
                 .objects
                 .get(&Key::referred_by(resource))
-                .is_some_and(|live| crate::argocd::has_sync_option(live, "Prune=false"))
+                .is_some_and(|live| crate::model::has_sync_option(live, "Prune=false"))
         };
         let key = app.0.key();
         if needs_pruning && (!app.0.is_true("/spec/syncPolicy/automated/prune") || differing().all(is_protected)) {

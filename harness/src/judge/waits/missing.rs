@@ -5,13 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{Analysis, Node, State, Vertex};
-use crate::argocd::{App, position};
-use crate::history::{Question, World};
-use crate::judge::finding::named;
-use crate::judge::graph::Join;
-use crate::judge::rbac;
-use crate::object::{CRD, EXTENSIONS, Json, Key, Object};
-use crate::workload::{self, Need};
+use crate::history::Question;
+use crate::judge::{World, finding::named, graph::Join, rbac};
+use crate::model::{App, CRD, EXTENSIONS, Json, Key, Object, position, workload, workload::Need};
 
 /// Requests of which any one would do.
 pub struct Action(Vec<Question>);
@@ -146,7 +142,7 @@ impl Analysis<'_> {
         let asks = |(found, object): &(&Key, &Object)| {
             // These describe a workload; no controller makes anything of them that a pod could need.
             let is_passive = ["Monitor", "Rule", "Route", "OperatorGroup"].iter().any(|suffix| found.kind.ends_with(suffix));
-            let is_foreign = !found.is_built_in() && found.group != crate::object::ARGO && !is_passive;
+            let is_foreign = !found.is_built_in() && found.group != crate::model::ARGO && !is_passive;
             let is_annotated =
                 object.entries("/metadata/annotations").any(|(name, value)| name.contains("secret") && *value == *key.name);
             let is_serving = found.kind == "Service" && is_annotated;

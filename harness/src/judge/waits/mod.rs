@@ -11,9 +11,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::graph::{Graph, Join};
 use super::{Finding, Progress, Ruling, convergence, deadlock, drift, timeout};
-use crate::history::{Question, World};
-use crate::object::{ARGO, Key};
-use crate::workload::Need;
+use crate::history::Question;
+use crate::judge::World;
+use crate::model::{ARGO, Key, workload::Need};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Node {

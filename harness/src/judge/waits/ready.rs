@@ -2,13 +2,10 @@
 
 use super::missing::Action;
 use super::{Analysis, Node, State, Vertex};
-use crate::argocd::App;
-use crate::judge::finding::{brief, named, some_of};
-use crate::judge::graph::Join;
-use crate::judge::{Finding, delete, render_error, unhealthy, webhook};
-use crate::object::{ARGO, Json, Key, Object};
-use crate::scenario::Code;
-use crate::workload::{self, Need};
+use crate::judge::{
+    Finding, delete, finding::brief, finding::named, finding::some_of, graph::Join, render_error, unhealthy, webhook,
+};
+use crate::model::{ARGO, App, Code, Json, Key, Object, workload, workload::Need};
 
 impl Analysis<'_> {
     pub(super) fn ready(&mut self, key: &Key) -> Vertex {

@@ -1,9 +1,8 @@
 //! Deadlines that turn a waiting object Degraded, and so end the attempt that waits for it.
 
 use super::application::is_unsettled;
-use crate::argocd::App;
-use crate::history::World;
-use crate::object::{Json, Key};
+use crate::judge::World;
+use crate::model::{App, Json, Key};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Timer {

@@ -97,7 +97,7 @@ impl Pins {
     }
 
     /// The package that holds `program`, then those that it loads libraries from.
-    pub(super) fn closure(&self, program: &str, versions: Versions) -> Vec<Package> {
+    pub fn closure(&self, program: &str, versions: Versions) -> Vec<Package> {
         let kubernetes = Some(&versions.kubernetes.version);
         let (name, version) = match program {
             "argocd" => ("argocd-cli", Some(&versions.argocd.version)),

@@ -1,6 +1,6 @@
 //! The things that a scenario does, in order.
 
-use std::{path::PathBuf, str::FromStr};
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -105,17 +105,5 @@ impl Step {
     /// Whether the step is over only when every Application has converged.
     pub fn converges(&self) -> bool {
         matches!(self, Self::Install | Self::Settle | Self::Resync | Self::Upgrade)
-    }
-}
-
-/// A name, or a step with arguments written as in a suite: `{apply: extra.yaml}`.
-impl FromStr for Step {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        crate::yaml::parse("step", text).map_err(|error| match text.contains(':') {
-            true => error.to_string(),
-            false => "choose from install, settle, resync, upgrade, terminate, delete; see docs/steps.md for the rest".into(),
-        })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::object::Object;
+use crate::model::Object;
 
 pub const WAVE: &str = "argocd.argoproj.io/sync-wave";
 pub const HOOK: &str = "argocd.argoproj.io/hook";

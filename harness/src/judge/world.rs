@@ -2,12 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Entry, Header, Question, Record, Request};
-use crate::argocd::App;
-use crate::object::{ARGO, Json, Key, Object, RBAC, Store, glob};
-use crate::scenario::Step;
-use crate::sources::Fetch;
-use crate::workload;
+use crate::history::{Entry, Header, Question, Record, Request};
+use crate::model::{ARGO, App, Fetch, Json, Key, Object, RBAC, Step, Store, glob, workload};
 
 pub type Render = BTreeMap<Key, Object>;
 

@@ -3,7 +3,7 @@
 use oci_client::Reference;
 use serde_json::Value;
 
-use crate::object::{Json, Key, Object, Store};
+use crate::model::{Json, Key, Object, Store};
 
 /// An object that must exist, and perhaps one key in it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,11 +1,24 @@
 //! An Application's status, read with its traps in mind.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::object::{Json, Key, Object};
+use crate::model::{Json, Key, Object};
 
 /// Argo CD removes this annotation when it has compared the Application afresh.
 pub const REFRESH: &str = "argocd.argoproj.io/refresh";
+
+pub const IN_CLUSTER: &str = "https://kubernetes.default.svc";
+/// The label that asks the GitOps operator for rights in a namespace.
+pub const MANAGED_BY: &str = "argocd.argoproj.io/managed-by";
+
+/// The health check of child Applications.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gate {
+    pub script: String,
+    /// Whether a Degraded child is known to keep its parent waiting.
+    pub holds_degraded: bool,
+}
 
 #[derive(Clone, Copy)]
 pub struct App<'a>(pub &'a Object);

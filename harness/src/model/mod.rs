@@ -1,0 +1,20 @@
+//! The words that all other modules share. No I/O.
+
+mod activity;
+mod application;
+mod expect;
+mod object;
+mod source;
+mod span;
+mod step;
+mod sync_order;
+pub mod workload;
+
+pub use activity::Activity;
+pub use application::{App, Gate, IN_CLUSTER, MANAGED_BY, REFRESH, Task};
+pub use expect::{Allowance, Code, Expect, Provider, Verdict};
+pub use object::{ADMISSION, ARGO, CRD, EXTENSIONS, Json, Key, Object, RBAC, Store, UNRECORDED, glob, group_of, id_matches};
+pub use source::{CHARTS_URL, Fetch, FetchOutcome, REGISTRY, REPO_URL, is_ssh, location};
+pub use span::Span;
+pub use step::{Assertion, Edit, EditOutcome, Pattern, Step};
+pub use sync_order::{HOOK, Phase, Position, WAVE, has_sync_option, is_hook, position};

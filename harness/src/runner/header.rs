@@ -1,0 +1,34 @@
+//! The first record of a history: all that the judge must know about the scenario.
+
+use crate::history::{self, Header};
+use crate::model::{Provider, Step};
+use crate::scenario::Scenario;
+
+/// `steps` and `rerun` come with their secrets hidden.
+pub fn of(scenario: &Scenario, provider: Provider, steps: Vec<Step>, rerun: String) -> Header {
+    let (options, mode) = (&scenario.options, &scenario.mode);
+    Header {
+        format: history::FORMAT,
+        started: jiff::Timestamp::now(),
+        name: scenario.name.clone(),
+        rerun,
+        provider,
+        simulated: provider == Provider::Local,
+        declared: options.simulate.iter().map(|declared| declared.workload.clone()).collect(),
+        mode: mode.name.clone(),
+        argocd: scenario.versions.argocd.version.clone(),
+        kubernetes: scenario.versions.kubernetes.version.clone(),
+        argocd_namespace: scenario.argocd_namespace().into(),
+        controller: scenario.controller_user(),
+        gate: mode.gate.clone(),
+        require_order: mode.require_order,
+        disconnected: mode.disconnected,
+        openshift_stubs: mode.openshift_stubs,
+        stub_children: options.stub_children.clone(),
+        keep_uid: options.keep_uid.clone(),
+        allow: options.allow.clone(),
+        forbid: options.forbid.clone(),
+        expect: options.expect.clone().unwrap_or_default().select(&mode.name, scenario.versions.argocd.minor(), provider),
+        steps,
+    }
+}
