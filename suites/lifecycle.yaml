@@ -43,7 +43,7 @@ scenarios:
     set: [fixed=true]
     upgradeFrom: ../charts/early-claim
     upgradeFromValues: [../charts/early-claim/old-values.yaml]
-    expect: {findings: [assertion-failed], mentions: [its data is lost]}
+    expect: {findings: [data-loss], mentions: [its data is lost]}
   - name: grown-claim
     subject: ../charts/early-claim
     set: [fixed=true, claim=uploads, size=3Mi]

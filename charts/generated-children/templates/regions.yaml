@@ -10,7 +10,7 @@ metadata:
   name: regions
   namespace: {{ .Values.argocd.namespace }}
 spec:
-  generators: [{list: {elements: [{region: north}, {region: south}]}}]
+  generators: [{list: {elements: {{ toJson .Values.regions }} }}]
   template:
     metadata: {name: '{{ "{{region}}" }}'}
     spec:

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Attempt, Result};
+use crate::files;
 use crate::model::{App, Json, Object, location, workload};
 use crate::runner::preview;
 use crate::scenario::{Layout, Scenario, Subject, read_chart};
 use crate::sources::{self, Placeholders, Prepared, git, helm::Helm, helm::Release, helm::read_values};
 use crate::toolchain::Toolchain;
-use crate::{files, judge};
 
 /// What the subject needs, less what the version being upgraded from needed already.
 pub async fn additions(toolchain: &Toolchain, scenario: &Scenario) -> Result<BTreeSet<String>> {
@@ -90,7 +90,7 @@ impl Inventory {
         inventory.pending.extend(rendered.into_values().flatten());
         let mut seen = BTreeSet::new();
         while let Some(object) = inventory.pending.pop() {
-            inventory.lines.extend(workload::images(&object).filter(|_| judge::may_run(&object)).map(str::to_owned));
+            inventory.lines.extend(workload::images(&object).filter(|_| crate::model::may_run(&object)).map(str::to_owned));
             if object.key().is_application() && seen.insert(object.key()) {
                 inventory.follow(&renderer, App(&object)).await?;
             } else if object.kind() == "ApplicationSet" {

@@ -1,6 +1,10 @@
 //! The history's format. Stored histories must stay readable: add fields with defaults, and rename nothing.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
+
+use super::EvidenceKind;
 
 use crate::model::{Allowance, Expect, Fetch, Gate, Key, Object, Provider, Step};
 
@@ -27,6 +31,22 @@ pub enum Entry {
     RenderFailed(String),
     StepStarted(StepInfo),
     StepEnded,
+    /// The second sync of the default steps was left out, because it would do nothing that the first did not.
+    StepSkipped(usize),
+    /// The subject's repository answers at these locations, and all its branches are at this commit.
+    Served {
+        locations: Vec<String>,
+        commit: String,
+    },
+    /// The kinds that the API server serves.
+    Kinds(Vec<String>),
+    /// An `apply` step wrote these objects.
+    Administered(Vec<Key>),
+    /// The API server's words, if it would refuse a pod of a workload that has made none yet.
+    Admission {
+        workload: Key,
+        refusal: Option<String>,
+    },
     /// The root Application, and the revision that it must come to, where that is known.
     Target {
         root: Key,
@@ -104,8 +124,8 @@ pub struct Header {
     pub name: String,
     pub rerun: String,
     pub provider: Provider,
-    /// Whether pods were simulated, so that no container ran.
-    pub simulated: bool,
+    /// What this run could collect.
+    pub evidence: BTreeSet<EvidenceKind>,
     /// The workloads whose behaviour a suite declared.
     pub declared: Vec<String>,
     pub mode: String,
@@ -122,6 +142,12 @@ pub struct Header {
     pub allow: Vec<Allowance>,
     pub forbid: Vec<String>,
     pub steps: Vec<Step>,
+    /// The `resync` that the default steps imply, by its index.
+    #[serde(default)]
+    pub implied_resync: Option<usize>,
+    /// The least time that `settle` holds, in milliseconds.
+    #[serde(default)]
+    pub soak: u64,
     pub expect: Expect,
 }
 

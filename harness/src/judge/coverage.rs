@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::some_of;
-use crate::cluster::is_stub;
-use crate::judge::World;
-use crate::model::{ADMISSION, Json, Object, position, workload};
+use super::evidence::{World, words::some_of};
+use crate::model::{ADMISSION, Json, Object, is_stubbed_kind, position, workload};
 
 pub fn not_covered(world: &World) -> Vec<String> {
     let header = &world.header;
@@ -31,20 +29,20 @@ pub fn not_covered(world: &World) -> Vec<String> {
         "children that were stubbed",
         world.apps().map(|app| app.0.key()).filter(|key| world.is_stubbed(key)).map(|key| key.name).collect(),
     );
-    if header.simulated {
+    if !world.runs_containers() {
         add("webhooks, which were not called", names(&|object| object.key().group == ADMISSION && object.has("/webhooks")));
     }
     if header.openshift_stubs {
-        add("objects of stubbed APIs", names(&|object| is_stub(&object.key())));
+        add("objects of stubbed APIs", names(&|object| is_stubbed_kind(&object.key())));
         gaps.push("OpenShift itself: its APIs were stubs, and SecurityContextConstraints were not enforced".into());
     }
-    if header.simulated && manifests().any(|object| workload::pod_template(object).is_some()) {
+    if !world.runs_containers() && manifests().any(|object| workload::pod_template(object).is_some()) {
         gaps.push(format!(
             "containers: none ran; they were taken to become ready{}",
             if header.disconnected { "" } else { ", and their images to exist" }
         ));
     }
-    if header.simulated && header.disconnected {
+    if !world.runs_containers() && header.disconnected {
         gaps.push("traffic that ignores proxies, which the local provider does not confine".into());
     }
     gaps

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::judge::World;
+use super::evidence::{World, words::named};
+use super::fault::Fault;
 use crate::model::{Code, Key, Object};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -27,6 +28,9 @@ pub struct Finding {
     /// How many of the objects after the first are at fault as well.
     #[serde(skip)]
     pub further_causes: usize,
+    /// The code that the first release gave it, which expectations and allowances may still name.
+    #[serde(skip)]
+    pub former_code: Option<Code>,
     /// The advice as changes that `--verify-advice` can make.
     #[serde(skip)]
     pub fixes: Vec<Fix>,
@@ -45,26 +49,25 @@ pub enum Fix {
 }
 
 impl Finding {
-    pub fn new<'a>(world: &World, code: Code, message: String, objects: impl IntoIterator<Item = &'a Key>) -> Self {
-        let mut keys: Vec<&Key> = Vec::new();
-        for key in objects {
-            if !keys.contains(&key) {
-                keys.push(key);
-            }
-        }
-        let mut files: Vec<_> = keys.iter().filter_map(|key| world.origins.get(key).cloned()).collect();
+    pub(super) fn new(world: &World, step: &str, fault: Fault, (advice, fixes): (String, Vec<Fix>)) -> Self {
+        let mut files: Vec<_> = fault.objects.iter().filter_map(|key| world.origins.get(key).cloned()).collect();
         files.dedup();
         Self {
-            code,
-            message: keys.iter().fold(message, |message, key| with_file_once(world, key, message)),
-            objects: keys.iter().map(|key| key.id()).collect(),
-            advice: String::new(),
-            step: String::new(),
+            code: fault.code,
+            former_code: fault.former_code,
+            message: fault.objects.iter().fold(fault.message, |message, key| with_file_once(world, key, message)),
+            objects: fault.objects.iter().map(Key::id).collect(),
+            step: step.into(),
+            cycle: fault.cycle,
+            further_causes: fault.further_causes,
+            advice,
             files,
-            cycle: Vec::new(),
-            further_causes: 0,
-            fixes: Vec::new(),
+            fixes,
         }
+    }
+
+    pub fn has_code(&self, code: Code) -> bool {
+        self.code == code || self.former_code == Some(code)
     }
 
     /// The objects at fault, or one `None` if it names none. The other objects are bystanders, which many findings share.
@@ -72,22 +75,9 @@ impl Finding {
         (0..=self.further_causes).map(|index| self.objects.get(index))
     }
 
-    pub fn advise(self, advice: impl Into<String>) -> Self {
-        Self { advice: advice.into(), ..self }
-    }
-
-    pub fn fixed_by(self, fixes: Vec<Fix>) -> Self {
-        Self { fixes, ..self }
-    }
-
     pub fn headline(&self) -> &str {
         self.message.lines().next().unwrap_or_default()
     }
-}
-
-/// An object's name, with the file that rendered it where that is known.
-pub fn named(world: &World, key: &Key) -> String {
-    world.origins.get(key).map_or_else(|| key.to_string(), |file| format!("{key} ({file})"))
 }
 
 /// Leaves an object's file at its first mention only.
@@ -96,26 +86,5 @@ fn with_file_once(world: &World, key: &Key, message: String) -> String {
     match message.split_once(&full) {
         Some((before, after)) => format!("{before}{full}{}", after.replace(&full, &key.to_string())),
         None => message,
-    }
-}
-
-/// A message on one line, and without its middle if it is long: servers put the useful part last.
-pub fn brief(message: &str) -> String {
-    const ROOM: usize = 420;
-    let characters: Vec<char> = message.split_whitespace().collect::<Vec<_>>().join(" ").chars().collect();
-    if characters.len() <= ROOM {
-        return characters.into_iter().collect();
-    }
-    let (head, tail) = (&characters[..ROOM / 3], &characters[characters.len() - ROOM * 2 / 3..]);
-    format!("{} [...] {}", String::from_iter(head), String::from_iter(tail))
-}
-
-/// Lists a few, and counts the rest.
-pub fn some_of(names: impl IntoIterator<Item = impl ToString>) -> String {
-    const SHOWN: usize = 6;
-    let names: Vec<_> = names.into_iter().map(|name| name.to_string()).collect();
-    match names.len().checked_sub(SHOWN).filter(|more| *more > 1) {
-        Some(more) => format!("{} and {more} more", names[..SHOWN].join(", ")),
-        None => names.join(", "),
     }
 }

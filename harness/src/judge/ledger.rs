@@ -1,41 +1,72 @@
-//! Adds up the steps into a verdict.
+//! Adds up the rules' answers, step by step, into the state of each claim.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::coverage::not_covered;
-use super::finding::some_of;
+use super::allowances::Allowances;
+use super::claim::{self, Claim, ClaimName, ClaimState};
+use super::claims::{self, Answer, RULES, StepEnd};
+use super::evidence::{World, words::some_of};
+use super::fault::{Diagnosis, Fault};
 use super::outcome::{Outcome, Seconds, surprises};
-use super::{Finding, Moment, Ruling, render_error};
-use crate::history::Entry;
-use crate::judge::World;
-use crate::model::{Allowance, Step, Verdict, id_matches};
+use super::{advice, coverage::not_covered, finding::Finding, timeline::Moment};
+use crate::history::{Entry, EvidenceKind};
+use crate::model::{Code, Step, Verdict};
 
 #[derive(Default)]
 pub struct Ledger {
-    findings: Vec<Finding>,
-    undecided: Vec<String>,
+    findings: Vec<(ClaimName, Finding)>,
+    doubts: Vec<(ClaimName, String)>,
+    allowed: Vec<(ClaimName, String)>,
+    assumed: Vec<(ClaimName, String)>,
+    /// What each rule last showed, by its claim and its place among the rules.
+    held: BTreeMap<(ClaimName, usize), String>,
     errors: Vec<String>,
     notes: Vec<String>,
     not_covered: BTreeSet<String>,
-    used_allowances: BTreeSet<usize>,
+    allowances: Allowances,
     steps_done: usize,
-    halted: bool,
+    /// The step that did not reach its goal, and so ended the scenario.
+    halted_in: Option<&'static str>,
     pub ended: bool,
     advice_passed: Option<bool>,
     first_step: Option<u64>,
     last_step: u64,
 }
 
-fn allows(allowance: &Allowance, finding: &Finding, cause: Option<&String>) -> bool {
-    let object_fits = allowance.object.as_ref().is_none_or(|pattern| cause.is_some_and(|id| id_matches(id, pattern)));
-    let message_fits = allowance
-        .message
-        .as_ref()
-        .is_none_or(|pattern| regex::Regex::new(pattern).is_ok_and(|regex| regex.is_match(&finding.message)));
-    allowance.code == finding.code && object_fits && message_fits
+/// Why faults of a step may not count.
+#[derive(Clone, Copy, PartialEq)]
+enum Excuse {
+    /// The version being upgraded from is not under test.
+    OldVersion,
+    /// `terminate` follows, so the step may stall.
+    Stall,
 }
 
-fn push_new(list: &mut Vec<String>, items: impl IntoIterator<Item = String>) {
+impl Excuse {
+    fn of(end: &StepEnd) -> Option<Self> {
+        let later = end.world.header.steps.get(end.world.step.index + 1..).unwrap_or_default();
+        let may_stall = later.first() == Some(&Step::Terminate) && (!end.reached || end.world.is_format_1());
+        if later.contains(&Step::Upgrade) { Some(Self::OldVersion) } else { may_stall.then_some(Self::Stall) }
+    }
+
+    fn covers(self, world: &World, fault: &Fault) -> bool {
+        use Code::{Deadlock, DeleteStuck, ImmutableField, PodRefused, RenderError, SyncFailed, Timeout, Unhealthy};
+        world.is_format_1()
+            || match self {
+                Self::OldVersion => {
+                    !matches!(fault.diagnosis, Diagnosis::Mismatch | Diagnosis::EditUndone { .. } | Diagnosis::EditNotHealed)
+                }
+                Self::Stall => [Deadlock, Timeout, SyncFailed, ImmutableField, RenderError, Unhealthy, PodRefused, DeleteStuck]
+                    .contains(&fault.code),
+            }
+    }
+
+    fn covers_doubts_about(self, world: &World, claim: ClaimName) -> bool {
+        world.is_format_1() || claim == ClaimName::Converged || self == Self::OldVersion && claim != ClaimName::Asserted
+    }
+}
+
+fn push_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
     for item in items {
         if !list.contains(&item) {
             list.push(item);
@@ -43,20 +74,28 @@ fn push_new(list: &mut Vec<String>, items: impl IntoIterator<Item = String>) {
     }
 }
 
+fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default()
+}
+
 impl Ledger {
     pub fn may_continue(&self) -> bool {
-        !self.halted
+        self.halted_in.is_none()
     }
 
     pub fn enter(&mut self, world: &World, entry: &Entry) {
         match entry {
             Entry::StepStarted(_) => self.first_step = self.first_step.or(Some(world.now)),
+            Entry::StepSkipped(index) if world.header.implied_resync == Some(*index) => self.steps_done = index + 1,
             Entry::RenderFailed(words) => {
-                self.halted = true;
-                self.admit(world, "install", render_error::before_install(world, words));
+                self.halted_in = Some("install");
+                self.admit(world, "install", ClaimName::Converged, claims::template_error(world, words));
             }
             Entry::Note(note) => push_new(&mut self.notes, [note.clone()]),
-            Entry::Undecided(reason) => self.undecided.push(reason.clone()),
+            Entry::Undecided(reason) => push_new(&mut self.doubts, [(ClaimName::InputsUsed, reason.clone())]),
+            Entry::Unobserved(reason) => push_new(&mut self.doubts, [(ClaimName::Applied, reason.clone())]),
+            // The first few say enough.
+            Entry::Gap(_) if self.errors.len() >= 5 => {}
             Entry::Gap(cause) => self.errors.push(format!("the history has a gap: {cause}")),
             Entry::Failure(cause) if self.errors.iter().any(|gap| gap.ends_with(cause)) => {}
             Entry::Failure(cause) => self.errors.push(cause.clone()),
@@ -69,76 +108,143 @@ impl Ledger {
         }
     }
 
-    pub fn enter_step(&mut self, world: &World, ruling: Ruling) {
-        let (steps, index) = (&world.header.steps, world.step.index);
-        let name = world.current_step().map_or("", Step::name);
-        let later = steps.get(index + 1..).unwrap_or_default();
-        (self.steps_done, self.last_step) = (index + 1, world.now);
-        self.errors.extend(ruling.errors);
-        push_new(&mut self.notes, ruling.notes);
+    pub fn enter_step(&mut self, end: &StepEnd) {
+        let world = end.world;
+        let (name, excuse) = (world.current_step().map_or("", Step::name), Excuse::of(end));
+        (self.steps_done, self.last_step) = (world.step.index + 1, world.now);
+        self.errors.extend(end.stall().iter().flat_map(|stall| stall.broken.clone()));
         self.not_covered.extend(not_covered(world));
-        let may_be_stuck = later.first() == Some(&Step::Terminate);
-        self.halted = !ruling.reached && !may_be_stuck;
-        if later.contains(&Step::Upgrade) || may_be_stuck {
-            let found: Vec<_> =
-                ruling.findings.iter().map(|finding| format!("{}: {}", finding.code, finding.headline())).collect();
-            if self.halted {
-                let why = found.iter().chain(&ruling.undecided).cloned().collect::<Vec<_>>().join("; ");
-                self.undecided.push(format!(
-                    "the version being upgraded from did not get through `{name}`, so the upgrade was not tried ({why})"
-                ));
+        let is_terminated = world.header.steps.get(self.steps_done) == Some(&Step::Terminate);
+        self.halted_in = (!end.reached && !is_terminated).then_some(name);
+        let (mut excused, mut is_explained) = (Vec::new(), false);
+        for (index, rule) in RULES.iter().enumerate() {
+            let (claim, Answer { faults, doubts, assumed, held, notes }) = (rule.claim(), end.answer(*rule));
+            is_explained |= !faults.is_empty() || !doubts.is_empty();
+            push_new(&mut self.notes, notes);
+            push_new(&mut self.assumed, assumed.map(|assumption| (claim, assumption)));
+            self.held.extend(held.map(|shown| ((claim, index), shown)));
+            for fault in faults {
+                if excuse.is_some_and(|excuse| excuse.covers(world, &fault)) {
+                    let whose = if is_terminated { "before `terminate`" } else { "in the version being upgraded from" };
+                    excused.push(format!("{}: {}", fault.code, first_line(&fault.message)));
+                    push_new(&mut self.notes, excused.last().map(|found| format!("{whose}, {found}")));
+                } else {
+                    self.admit(world, name, claim, fault);
+                }
             }
-            let whose = if may_be_stuck { "before `terminate`" } else { "in the version being upgraded from" };
-            return push_new(&mut self.notes, found.iter().map(|finding| format!("{whose}, {finding}")));
+            match excuse.is_some_and(|excuse| excuse.covers_doubts_about(world, claim)) {
+                true => excused.extend(doubts),
+                false => push_new(&mut self.doubts, doubts.into_iter().map(|doubt| (claim, doubt))),
+            }
         }
-        if self.halted && ruling.findings.is_empty() && ruling.undecided.is_empty() && self.errors.is_empty() {
-            self.errors.push(format!("`{name}` did not reach its goal, and the history does not show why"));
+        if self.halted_in.is_some() && excuse.is_some() {
+            let why = excused.join("; ");
+            let doubt =
+                format!("the version being upgraded from did not get through `{name}`, so the upgrade was not tried ({why})");
+            self.doubts.push((ClaimName::Converged, doubt));
+        } else if self.halted_in.is_some() {
+            self.not_covered.insert(format!("the rest of `{name}`, which did not reach its goal"));
+            if !is_explained && self.errors.is_empty() {
+                self.errors.push(format!("`{name}` did not reach its goal, and the history does not show why"));
+            }
         }
-        self.not_covered.extend(self.halted.then(|| format!("the rest of `{name}`, which did not reach its goal")));
-        push_new(&mut self.undecided, ruling.undecided);
-        ruling.findings.into_iter().for_each(|finding| self.admit(world, name, finding));
     }
 
-    fn admit(&mut self, world: &World, step: &str, finding: Finding) {
-        let covering = |cause| {
-            world.header.allow.iter().enumerate().filter(|(_, allowance)| allows(allowance, &finding, cause)).collect::<Vec<_>>()
-        };
-        let by_cause: Vec<_> = finding.causes().map(covering).collect();
-        self.used_allowances.extend(by_cause.iter().flatten().map(|(index, _)| index));
-        // An accepted cause must not hide a new one beside it.
-        let allowed = by_cause[0].first().filter(|_| by_cause.iter().all(|allowances| !allowances.is_empty()));
-        let is_repeat = |known: &Finding| known.code == finding.code && known.headline() == finding.headline();
-        match allowed {
-            Some((_, allowance)) => {
-                push_new(&mut self.notes, [format!("{} ({}): {}", finding.code, allowance.reason, finding.headline())])
+    fn admit(&mut self, world: &World, step: &str, claim: ClaimName, fault: Fault) {
+        let remedy = advice::remedy(world, &fault.diagnosis);
+        let finding = Finding::new(world, step, fault, remedy);
+        let is_repeat = |(_, known): &(_, Finding)| known.code == finding.code && known.headline() == finding.headline();
+        match self.allowances.excusing(&world.header.allow, &finding) {
+            Some(allowance) => {
+                let note = format!("{} ({}): {}", finding.code, allowance.reason, finding.headline());
+                push_new(&mut self.notes, [note.clone()]);
+                push_new(&mut self.allowed, [(claim, note)]);
             }
             None if self.findings.iter().any(is_repeat) => {}
-            None => self.findings.push(Finding { step: step.into(), ..finding }),
+            None => self.findings.push((claim, finding)),
         }
+    }
+
+    /// `skipped` are the steps that were not reached.
+    fn claim(&self, world: &World, name: ClaimName, skipped: &[&Step]) -> Claim {
+        let about = |list: &[(ClaimName, String)]| -> Vec<String> {
+            list.iter().filter(|(claim, _)| *claim == name).map(|(_, text)| first_line(text).into()).collect()
+        };
+        let found = self
+            .findings
+            .iter()
+            .filter(|(claim, _)| *claim == name)
+            .map(|(_, finding)| format!("{}: {}", finding.code, finding.headline()));
+        let held = self.held.range((name, 0)..=(name, usize::MAX)).map(|(_, shown)| shown.clone());
+        let by_state = [
+            (ClaimState::Violated, found.collect()),
+            (ClaimState::Unknown, about(&self.doubts)),
+            self.cut_short(world, name, skipped).map_or((ClaimState::Unknown, Vec::new()), |(state, why)| (state, vec![why])),
+            (ClaimState::Allowed, about(&self.allowed)),
+            (ClaimState::Assumed, about(&self.assumed)),
+            (ClaimState::Held, held.collect()),
+        ];
+        let Some((state, mut reasons)) = by_state.into_iter().find(|(_, reasons)| !reasons.is_empty()) else {
+            let is_new = matches!(name, ClaimName::InputsUsed | ClaimName::Applied | ClaimName::Kept | ClaimName::Running);
+            let lacks_evidence = is_new && !world.has(EvidenceKind::Barriers);
+            let reason = if lacks_evidence {
+                "a history of format 1 has no evidence for it"
+            } else {
+                "nothing in the scenario calls for it"
+            };
+            return Claim { name, state: ClaimState::NotApplicable, reason: reason.into() };
+        };
+        if let Some(more) = reasons.len().checked_sub(4).filter(|more| *more > 0) {
+            reasons.splice(3.., [format!("and {} more", more + 1)]);
+        }
+        Claim { name, state, reason: reasons.join("; ") }
+    }
+
+    /// What a scenario that ended early means for a claim that has no finding and no doubt of its own.
+    fn cut_short(&self, world: &World, name: ClaimName, skipped: &[&Step]) -> Option<(ClaimState, String)> {
+        let stop = match (self.halted_in, skipped.first()) {
+            _ if world.is_format_1() => return None,
+            (Some(step), _) => format!("`{step}` did not reach its goal"),
+            (None, step) => format!("the scenario ended before `{}`", step?.name()),
+        };
+        let would_be_judged = match name {
+            ClaimName::Converged if self.doubts.is_empty() => return Some((ClaimState::Violated, stop)),
+            ClaimName::Converged => true,
+            ClaimName::Applied | ClaimName::Running => self.halted_in != Some("delete"),
+            ClaimName::Stable => {
+                self.halted_in != Some("delete")
+                    && world.header.steps.iter().any(|step| matches!(step, Step::Settle | Step::Resync))
+            }
+            ClaimName::Asserted => skipped.iter().any(|step| matches!(step, Step::Assert(_) | Step::Edit(_))),
+            _ => self.steps_done == 0 && matches!(name, ClaimName::InputsUsed | ClaimName::Kept | ClaimName::Permitted),
+        };
+        would_be_judged.then_some((ClaimState::Unknown, stop))
     }
 
     pub fn conclude(&self, world: &World, timeline: Vec<Moment>, ended: bool) -> Outcome {
         let header = &world.header;
+        let is_complete = self.steps_done >= header.steps.len();
+        let skipped =
+            header.steps.iter().enumerate().skip(self.steps_done).filter(|(index, _)| header.implied_resync != Some(*index));
+        let skipped: Vec<_> = skipped.map(|(_, step)| step).collect();
         let mut errors = self.errors.clone();
-        let skipped = header.steps.get(self.steps_done..).unwrap_or_default();
-        if errors.is_empty() && (!ended || !skipped.is_empty() && !self.halted && self.undecided.is_empty()) {
+        if errors.is_empty() && (!ended || !is_complete && self.may_continue() && self.doubts.is_empty()) {
             errors.push("the history ends before the scenario does".into());
         }
-        // When the harness has failed, what looks like a chart's fault may be the result of that.
-        let (verdict, findings, reasons) = if !errors.is_empty() {
-            (Verdict::Error, Vec::new(), errors)
-        } else if !self.findings.is_empty() {
-            (Verdict::Fail, self.findings.clone(), self.undecided.clone())
-        } else if !self.undecided.is_empty() {
-            (Verdict::Inconclusive, Vec::new(), self.undecided.clone())
+        let (claims, verdict, findings, mut reasons): (Vec<_>, _, Vec<_>, Vec<_>) = if errors.is_empty() {
+            let claims = ClaimName::ALL.map(|name| self.claim(world, name, &skipped));
+            let findings = self.findings.iter().map(|(_, finding)| finding.clone()).collect();
+            (claims.to_vec(), claim::verdict(&claims), findings, self.doubts.iter().map(|(_, doubt)| doubt.clone()).collect())
         } else {
-            (Verdict::Pass, Vec::new(), Vec::new())
+            // When the harness has failed, what looks like a chart's fault may be the result of that.
+            let unknown = |name| Claim { name, state: ClaimState::Unknown, reason: "the harness failed".into() };
+            (ClaimName::ALL.map(unknown).to_vec(), Verdict::Error, Vec::new(), errors)
         };
-        let unused = header.allow.iter().enumerate().filter(|(index, _)| !self.used_allowances.contains(index));
-        let notes =
-            self.notes.iter().cloned().chain(unused.map(|(_, allowance)| format!("the allowance {allowance} matched nothing")));
-        let skipped = (!skipped.is_empty())
-            .then(|| format!("the steps that were not reached: {}", some_of(skipped.iter().map(Step::name))));
+        let mut seen = BTreeSet::new();
+        reasons.retain(|reason| seen.insert(reason.clone()));
+        let idle = self.allowances.idle(&header.allow).map(|allowance| format!("the allowance {allowance} matched nothing"));
+        let unreached = (!skipped.is_empty())
+            .then(|| format!("the steps that were not reached: {}", some_of(skipped.iter().map(|step| step.name()))));
         let seconds = |milliseconds: u64| milliseconds as f64 / 1000.0;
         let begun = self.first_step.unwrap_or(world.now);
         let mut outcome = Outcome {
@@ -151,22 +257,26 @@ impl Ledger {
                 total: seconds(world.now),
             },
             surprises: Vec::new(),
-            notes: notes.collect(),
-            converged: skipped.is_none() && !self.halted,
-            not_covered: self.not_covered.iter().cloned().chain(skipped).collect(),
+            notes: self.notes.iter().cloned().chain(idle).collect(),
+            converged: is_complete && self.may_continue(),
+            not_covered: self.not_covered.iter().cloned().chain(unreached).collect(),
             advice_passed: self.advice_passed,
             mode: header.mode.clone(),
             argocd: header.argocd.clone(),
             kubernetes: header.kubernetes.clone(),
             rerun: header.rerun.clone(),
             folder: String::new(),
+            claims,
             verdict,
             findings,
             reasons,
             timeline,
         };
         outcome.surprises = surprises(&header.expect, &outcome);
-        outcome.as_expected = outcome.verdict == header.expect.verdict() && outcome.surprises.is_empty();
+        // What stopped it is all allowed. That is no pass, and no news either.
+        let is_excused =
+            outcome.verdict == Verdict::Fail && outcome.findings.is_empty() && header.expect.verdict() == Verdict::Pass;
+        outcome.as_expected = (outcome.verdict == header.expect.verdict() || is_excused) && outcome.surprises.is_empty();
         outcome
     }
 }

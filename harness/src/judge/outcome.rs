@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::finding::some_of;
-use super::{Finding, Moment};
+use super::evidence::words::some_of;
+use super::{claim::Claim, finding::Finding, timeline::Moment};
 use crate::model::{Expect, Provider, Verdict};
 
 /// One scenario's result.
@@ -19,6 +19,9 @@ pub struct Outcome {
     /// Whether the verdict and the codes are the ones that the suite expects.
     pub as_expected: bool,
     pub seconds: Seconds,
+    /// What the verdict is made of. A report of the first release has none.
+    #[serde(default)]
+    pub claims: Vec<Claim>,
     pub findings: Vec<Finding>,
     /// Why the verdict is `inconclusive` or `error`, or what a `fail` left undecided.
     pub reasons: Vec<String>,
@@ -53,8 +56,11 @@ pub struct Seconds {
 
 pub fn surprises(expect: &Expect, outcome: &Outcome) -> Vec<String> {
     let mut found = Vec::new();
-    let (wanted, got): (BTreeSet<_>, BTreeSet<_>) =
-        (expect.findings.iter().copied().collect(), outcome.findings.iter().map(|f| f.code).collect());
+    let wanted: BTreeSet<_> = expect.findings.iter().copied().collect();
+    let as_named = |finding: &Finding| {
+        finding.former_code.filter(|former| wanted.contains(former) && !wanted.contains(&finding.code)).unwrap_or(finding.code)
+    };
+    let got: BTreeSet<_> = outcome.findings.iter().map(as_named).collect();
     if expect.verdict() != Verdict::Pass && (expect.verdict() != outcome.verdict || wanted != got) {
         found.push(format!("expected {} [{}], got {} [{}]", expect.verdict(), some_of(wanted), outcome.verdict, some_of(got)));
     }
@@ -70,7 +76,8 @@ pub fn surprises(expect: &Expect, outcome: &Outcome) -> Vec<String> {
         .flat_map(|finding| [&finding.message, &finding.advice])
         .chain(&outcome.reasons)
         .chain(&outcome.notes)
-        .chain(&outcome.not_covered);
+        .chain(&outcome.not_covered)
+        .chain(outcome.claims.iter().map(|claim| &claim.reason));
     let said = said.cloned().collect::<Vec<_>>().join("\n");
     found.extend(
         expect.mentions.iter().filter(|text| !said.contains(*text)).map(|text| format!("expected a mention of `{text}`")),

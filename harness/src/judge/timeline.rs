@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::finding::brief;
+use super::evidence::{World, words::brief};
 use crate::history::{Entry, Record};
-use crate::judge::World;
-use crate::model::{App, Json, Object, position};
+
+use crate::model::{App, Object, position};
 
 /// Keeps the report of a long fight small.
 const MOMENTS: usize = 2_000;
@@ -63,7 +63,7 @@ impl Timeline {
         }
         let failures =
             app.tasks().filter(|task| task.has_failed()).map(|task| format!("{}: {}", task.key(), brief(task.message())));
-        for error in failures.chain(app.errors().map(|condition| brief(condition.text("/message")))) {
+        for error in failures.chain(app.errors().map(|condition| brief(condition.message()))) {
             if self.errors.insert((lane.into(), error.clone())) {
                 self.add(record, lane, "error", error);
             }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{Json, Key, Object};
+use super::{Condition, Json, Key, Object, glob};
 
 /// Argo CD removes this annotation when it has compared the Application afresh.
 pub const REFRESH: &str = "argocd.argoproj.io/refresh";
@@ -27,13 +27,48 @@ pub struct App<'a>(pub &'a Object);
 #[derive(Clone, Copy)]
 pub struct Task<'a>(&'a Value, App<'a>);
 
+/// One of `status.resources`: an object that the Application manages.
+#[derive(Clone, Copy)]
+pub struct ManagedResource<'a>(&'a Value);
+
+impl<'a> ManagedResource<'a> {
+    pub fn key(self) -> Key {
+        Key::referred_by(self.0)
+    }
+
+    pub fn is_hook(self) -> bool {
+        self.0.is_true("/hook")
+    }
+
+    pub fn is_out_of_sync(self) -> bool {
+        self.0["status"] == "OutOfSync"
+    }
+
+    pub fn needs_pruning(self) -> bool {
+        self.0.is_true("/requiresPruning")
+    }
+
+    /// Empty for a kind with no health check.
+    pub fn health(self) -> &'a str {
+        self.0.text("/health/status")
+    }
+
+    pub fn health_message(self) -> &'a str {
+        self.0.text("/health/message")
+    }
+
+    pub fn is_unhealthy(self) -> bool {
+        !self.is_hook() && !matches!(self.health(), "" | "Healthy")
+    }
+}
+
 impl<'a> Task<'a> {
     pub fn key(self) -> Key {
         let key = Key::referred_by(self.0);
         // A sync result lists a cluster-wide object under the destination namespace; `resources` does not.
         let is_cluster_wide =
             |listed: &Value| listed["name"] == *key.name && listed["kind"] == *key.kind && !listed.has("/namespace");
-        if key.kind.starts_with("ClusterRole") || self.1.resources().iter().any(is_cluster_wide) {
+        if key.kind.starts_with("ClusterRole") || self.1.resources().any(|listed| is_cluster_wide(listed.0)) {
             Key { namespace: String::new(), ..key }
         } else {
             key
@@ -113,8 +148,69 @@ impl<'a> App<'a> {
         self.0.text("/status/health/status")
     }
 
-    pub fn resources(self) -> &'a [Value] {
-        self.0.list("/status/resources")
+    pub fn resources(self) -> impl Iterator<Item = ManagedResource<'a>> {
+        self.0.list("/status/resources").iter().map(ManagedResource)
+    }
+
+    pub fn resource(self, key: &Key) -> Option<ManagedResource<'a>> {
+        self.resources().find(|resource| resource.0["name"] == *key.name && resource.key() == *key)
+    }
+
+    /// Whether it has nothing that could ever be OutOfSync.
+    pub fn is_empty(self) -> bool {
+        self.resources().all(ManagedResource::is_hook)
+    }
+
+    pub fn project(self) -> &'a str {
+        self.0.text("/spec/project")
+    }
+
+    pub fn deploys_elsewhere(self) -> bool {
+        let destination = self.0.at("/spec/destination");
+        destination["server"].as_str().is_some_and(|server| server != IN_CLUSTER)
+            || !matches!(destination.text("/name"), "" | "in-cluster")
+    }
+
+    pub fn has_sync_option(self, option: &str) -> bool {
+        self.0.texts("/spec/syncPolicy/syncOptions").any(|listed| listed == option)
+    }
+
+    pub fn prunes(self) -> bool {
+        self.0.is_true("/spec/syncPolicy/automated/prune")
+    }
+
+    pub fn retry_count(self) -> Option<i64> {
+        self.0.number("/status/operationState/retryCount")
+    }
+
+    /// What the last comparison was rendered from. Equal inputs should give equal renders.
+    pub fn inputs(self) -> Value {
+        let sources: Vec<_> =
+            one_or_many(self.0.at("/status/sync/comparedTo"), "source").iter().map(without_zero_values).collect();
+        serde_json::json!([sources, self.revisions()])
+    }
+
+    /// The objects that a self-heal is about to restore. No other automated sync lists any.
+    pub fn healing(self) -> impl Iterator<Item = Key> {
+        self.0.list("/operation/sync/resources").iter().map(Key::referred_by)
+    }
+
+    /// Whether the last operation synced all that is now wanted, hooks included.
+    pub fn has_synced_in_full(self) -> bool {
+        let is_partial = self.0.has("/status/operationState/operation/sync/resources/0");
+        self.phase() == "Succeeded" && self.is_compared() && self.operation_is_current() && !is_partial
+    }
+
+    /// Whether `ignoreDifferences` may cover this field. What is chosen by jq or by manager counts as covered.
+    pub fn ignores(self, key: &Key, pointer: &str) -> bool {
+        self.0.list("/spec/ignoreDifferences").iter().any(|entry| {
+            let names = |field: &str, actual: &str| entry[field].as_str().is_none_or(|named| named.is_empty() || named == actual);
+            let is_about_it = glob(entry.text("/group"), &key.group) && glob(entry.text("/kind"), &key.kind);
+            let covers = entry.texts("/jsonPointers").any(|ignored| format!("{pointer}/").starts_with(&format!("{ignored}/")))
+                || entry.has("/jqPathExpressions/0")
+                || entry.has("/managedFieldsManagers/0");
+            is_about_it && names("name", &key.name) && names("namespace", &key.namespace) && covers
+        })
     }
 
     pub fn phase(self) -> &'a str {
@@ -130,8 +226,12 @@ impl<'a> App<'a> {
     }
 
     /// Conditions that block a comparison or a sync. `SyncError` only repeats a failed operation.
-    pub fn errors(self) -> impl Iterator<Item = &'a Value> {
-        self.0.list("/status/conditions").iter().filter(|condition| condition.text("/type").ends_with("Error"))
+    pub fn errors(self) -> impl Iterator<Item = Condition<'a>> {
+        Condition::all(self.0).filter(|condition| condition.kind().ends_with("Error"))
+    }
+
+    pub fn warnings(self) -> impl Iterator<Item = Condition<'a>> {
+        Condition::all(self.0).filter(|condition| !condition.kind().ends_with("Error"))
     }
 
     pub fn is_automated(self) -> bool {

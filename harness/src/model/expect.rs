@@ -25,6 +25,9 @@ pub enum Code {
     EditReverted,
     DeleteStuck,
     AssertionFailed,
+    NotApplied,
+    DataLoss,
+    PodRefused,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]

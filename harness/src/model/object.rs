@@ -94,6 +94,15 @@ impl Key {
         stock || !self.group.contains('.')
     }
 
+    /// Whether Kubernetes makes the object by itself, for a namespace, a claim or an occurrence.
+    pub fn is_automatic(&self) -> bool {
+        match self.kind.as_str() {
+            "ServiceAccount" => self.name == "default",
+            "ConfigMap" => self.name == "kube-root-ca.crt",
+            kind => matches!(kind, "Event" | "PersistentVolume"),
+        }
+    }
+
     /// The form in reports: always three parts, the middle one empty for a cluster-wide object.
     pub fn id(&self) -> String {
         format!("{}/{}/{}", self.kind, self.namespace, self.name)

@@ -42,6 +42,10 @@ pub fn is_ssh(url: &str) -> bool {
     url.starts_with("ssh://") || !url.contains("://") && url.split('/').next().is_some_and(|authority| authority.contains('@'))
 }
 
+pub fn is_commit(revision: &str) -> bool {
+    revision.len() == 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

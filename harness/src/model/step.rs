@@ -102,6 +102,11 @@ impl Step {
         }
     }
 
+    /// Whether the step leaves what Argo CD should sync as it was.
+    pub fn is_between_syncs(&self) -> bool {
+        matches!(self, Self::Settle | Self::Edit(_) | Self::Apply(_) | Self::Assert(_))
+    }
+
     /// Whether the step is over only when every Application has converged.
     pub fn converges(&self) -> bool {
         matches!(self, Self::Install | Self::Settle | Self::Resync | Self::Upgrade)

@@ -43,6 +43,13 @@ pub fn has_sync_option(object: &Object, option: &str) -> bool {
     words(object, "argocd.argoproj.io/sync-options").any(|word| word == option)
 }
 
+/// The hook types that count: Argo CD's own if it knows one of them, else Helm's, else those that nobody knows.
+pub fn hook_words(object: &Object) -> Vec<&str> {
+    let is_known = |word| ["PreSync", "Sync", "PostSync", "SyncFail", "Skip", "PreDelete", "PostDelete"].contains(&word);
+    let has_own = words(object, HOOK).any(is_known) || object.annotation(HELM_HOOK).is_none();
+    words(object, if has_own { HOOK } else { HELM_HOOK }).collect()
+}
+
 /// The first moment at which a successful sync applies the object; `None` if it never does.
 pub fn position(object: &Object) -> Option<Position> {
     let phase_of = |word| match word {
@@ -51,10 +58,15 @@ pub fn position(object: &Object) -> Option<Position> {
         "PostSync" | "post-install" | "post-upgrade" => Some(Phase::PostSync),
         _ => None,
     };
-    let hooks = if object.annotation(HOOK).is_some() { HOOK } else { HELM_HOOK };
-    let phase = if is_hook(object) { words(object, hooks).filter_map(phase_of).min()? } else { Phase::Sync };
+    let phase = if is_hook(object) { hook_words(object).into_iter().filter_map(phase_of).min()? } else { Phase::Sync };
     let wave = [WAVE, "helm.sh/hook-weight"].into_iter().find_map(|annotation| object.annotation(annotation)?.parse().ok());
     Some(Position { phase, wave: wave.unwrap_or(0) })
+}
+
+/// Argo CD runs every manifest but Helm's test and rollback hooks and those it is told to skip.
+pub fn may_run(manifest: &Object) -> bool {
+    position(manifest).is_some()
+        || hook_words(manifest).iter().any(|word| word.to_lowercase().contains("delete") || *word == "SyncFail")
 }
 
 #[cfg(test)]
@@ -72,5 +84,6 @@ mod tests {
         assert_eq!(place(json!({HELM_HOOK: "post-install, pre-upgrade"})), Some((Phase::PreSync, 0)));
         assert_eq!(place(json!({HELM_HOOK: "pre-install", HOOK: "PostSync", WAVE: "2"})), Some((Phase::PostSync, 2)));
         assert_eq!(place(json!({HELM_HOOK: "test"})), None);
+        assert_eq!(place(json!({HELM_HOOK: "post-install", HOOK: "presync"})), Some((Phase::PostSync, 0)));
     }
 }

@@ -139,6 +139,19 @@ pub fn is_mirrored(image: &str, mirror: &[String]) -> bool {
     canonical_image(image).is_some_and(|image| mirror.contains(&image))
 }
 
+/// A container that must not run as root and is given user 0. Its own settings outrank the pod's.
+pub fn breaks_non_root_policy(object: &Object) -> Option<&str> {
+    let template = pod_template(object)?;
+    let breaks = |container: &&Value| {
+        let setting = |name: &str| {
+            let own = Some(&container["securityContext"][name]).filter(|own| !own.is_null());
+            own.unwrap_or(&template["spec"]["securityContext"][name])
+        };
+        *setting("runAsNonRoot") == true && *setting("runAsUser") == 0
+    };
+    containers(template).find(breaks).map(|container| container.text("/name"))
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -3,7 +3,7 @@
 use anstyle::{AnsiColor, Style};
 
 use super::{Report, codes, inert};
-use crate::judge::{Finding, Outcome};
+use crate::judge::{Claim, ClaimName, ClaimState, Finding, Outcome};
 use crate::model::{Code, Verdict};
 
 const BOLD: Style = Style::new().bold();
@@ -44,9 +44,26 @@ fn finding(finding: &Finding, given_advice: &mut Vec<String>) -> String {
     text
 }
 
+/// A line per state, the worst first. Findings and reasons stand below, so only what they do not say is quoted.
+fn claims(outcome: &Outcome) -> String {
+    let mut by_state = std::collections::BTreeMap::<ClaimState, Vec<String>>::new();
+    let is_quoted = |claim: &Claim| match claim.state {
+        ClaimState::Violated => outcome.findings.is_empty(),
+        ClaimState::Assumed => true,
+        state => state == ClaimState::Held && claim.name == ClaimName::Running,
+    };
+    for claim in
+        outcome.claims.iter().filter(|claim| claim.state != ClaimState::NotApplicable && outcome.verdict != Verdict::Error)
+    {
+        let reason = if is_quoted(claim) { format!(" ({})", inert(&claim.reason)) } else { String::new() };
+        by_state.entry(claim.state).or_default().push(format!("{}{reason}", claim.name));
+    }
+    by_state.iter().map(|(state, names)| format!("  {BOLD}{state}:{BOLD:#} {}\n", names.join(", "))).collect()
+}
+
 /// All that there is to say about one scenario, below its headline.
 pub fn details(outcome: &Outcome) -> String {
-    let (mut text, mut given_advice) = (String::new(), Vec::new());
+    let (mut text, mut given_advice) = (claims(outcome), Vec::new());
     let mut counts = std::collections::BTreeMap::<Code, usize>::new();
     for found in &outcome.findings {
         let count = counts.entry(found.code).or_default();

@@ -1,5 +1,6 @@
 //! The first record of a history: all that the judge must know about the scenario.
 
+use crate::history::EvidenceKind::{Audit, Barriers, Containers, Fetches, Lookups, Objects, Renders};
 use crate::history::{self, Header};
 use crate::model::{Provider, Step};
 use crate::scenario::Scenario;
@@ -7,13 +8,17 @@ use crate::scenario::Scenario;
 /// `steps` and `rerun` come with their secrets hidden.
 pub fn of(scenario: &Scenario, provider: Provider, steps: Vec<Step>, rerun: String) -> Header {
     let (options, mode) = (&scenario.options, &scenario.mode);
+    let (evidence, real) = ([Objects, Renders, Audit, Fetches, Barriers], provider == Provider::Kind);
+    let lookups = (real && mode.disconnected).then_some(Lookups);
     Header {
         format: history::FORMAT,
         started: jiff::Timestamp::now(),
         name: scenario.name.clone(),
         rerun,
         provider,
-        simulated: provider == Provider::Local,
+        evidence: evidence.into_iter().chain(real.then_some(Containers)).chain(lookups).collect(),
+        implied_resync: scenario.implied_resync(),
+        soak: options.soak.map_or(0, |soak| soak.0.as_millis() as u64),
         declared: options.simulate.iter().map(|declared| declared.workload.clone()).collect(),
         mode: mode.name.clone(),
         argocd: scenario.versions.argocd.version.clone(),

@@ -2,6 +2,7 @@
 
 mod advice;
 mod children;
+mod collect;
 mod drive;
 mod header;
 mod operator;
@@ -116,7 +117,7 @@ impl Runner {
         let mut recorder = self.attempt(scenario, folder, variant(scenario.options.seed, Vec::new()), status).await;
         let perturbs = scenario.options.perturb == Some(true) && scenario.options.seed.is_none();
         let mut notes = Vec::new();
-        for (seed, workload) in if perturbs { perturb::seeds(&recorder.judge.world) } else { Vec::new() } {
+        for (seed, workload) in if perturbs { perturb::seeds(recorder.judge.world()) } else { Vec::new() } {
             if recorder.verdict_so_far() != Verdict::Pass {
                 break;
             }

@@ -80,7 +80,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn world(&self) -> &World {
-        &self.recorder.judge.world
+        self.recorder.judge.world()
     }
 
     /// Records what has happened, waiting a tick at most, and lets the stand-ins react.
@@ -99,7 +99,7 @@ impl<'a> Session<'a> {
             self.recorder.record(Entry::Heartbeat { stalled: cpu_stall() });
         }
         if self.unlisted == 0 {
-            let world = &self.recorder.judge.world;
+            let world = self.recorder.judge.world();
             self.cluster.reconcile(self.spec, &world.objects).await?;
             self.operator.reconcile(&self.api, self.spec.argocd, world).await?;
             children::stand_in(&self.api, world).await?;

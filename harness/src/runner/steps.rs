@@ -2,14 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::Session;
 use super::stage::{Stage, Version};
-use super::{Session, preview};
 use crate::argocd::CASCADE;
 use crate::error::Result;
 use crate::history::{Entry, StepInfo};
-use crate::model::{Activity, App, Edit, Json, Key, Object, Step};
-
-const LOG_LINES: usize = 8;
+use crate::model::{Activity, App, Edit, Json, Key, Step};
 
 impl Session<'_> {
     pub async fn take_steps(&mut self, stage: &Stage<'_>) -> Result<()> {
@@ -21,8 +19,13 @@ impl Session<'_> {
         self.begin_perturbation().await?;
         let mut version = stage.previous.as_ref().unwrap_or(&stage.candidate);
         for (index, step) in scenario.steps.iter().enumerate() {
+            if scenario.implied_resync() == Some(index) && !self.world().is_worth_syncing_again() {
+                self.recorder.record(Entry::StepSkipped(index));
+                continue;
+            }
             (self.status)(Activity::Step { name: step.name(), awaiting: None });
-            self.recorder.record(Entry::StepStarted(StepInfo { index, bound: scenario.timeout().as_millis() as u64 }));
+            let soak = if *step == Step::Settle { self.world().header.soak } else { 0 };
+            self.recorder.record(Entry::StepStarted(StepInfo { index, bound: scenario.timeout().as_millis() as u64 + soak }));
             if *step == Step::Upgrade {
                 version = &stage.candidate;
             }
@@ -48,20 +51,30 @@ impl Session<'_> {
             Step::Edit(edit) => return Ok(self.edit(edit).await?.map_err(Entry::Undecided)),
             Step::Apply(path) => {
                 let applied = self.apply_as_administrator(stage.placeholders().read_objects(path)?).await?;
-                return Ok(applied.map(drop).map_err(|why| Entry::Undecided(format!("the `apply` step failed: {why}"))));
+                match applied {
+                    Ok(keys) => self.recorder.record(Entry::Administered(keys)),
+                    Err(why) => return Ok(Err(Entry::Undecided(format!("the `apply` step failed: {why}")))),
+                }
             }
             Step::Settle => self.refresh("hard").await?,
             Step::Resync => self.resync().await?,
             Step::Terminate => self.terminate().await?,
             Step::Delete => self.delete().await?,
             Step::Mirror(charts) => self.spec.sources.shelve(crate::model::CHARTS_URL, charts.clone()),
-            Step::Assert(_) => {}
+            Step::Assert(_) => {
+                let kinds = self.api.discover().await?.into_iter().map(|resource| resource.kind).collect();
+                self.recorder.record(Entry::Kinds(kinds));
+            }
         }
         Ok(Ok(()))
     }
 
     async fn deploy(&mut self, stage: &Stage<'_>, version: &Version, is_upgrade: bool) -> Result<Result<(), Entry>> {
         let release = stage.publish(version).await?;
+        let commit = stage.placeholders().revision;
+        if crate::model::is_commit(&commit) {
+            self.recorder.record(Entry::Served { locations: self.spec.sources.subject_locations(), commit });
+        }
         let project = release.application.text("/spec/project");
         let mut projects = release.projects.clone();
         let is_known =
@@ -151,38 +164,5 @@ impl Session<'_> {
         let nudge: Value = json!({"metadata": {"annotations": {"syncproof.test/reconcile": written.version().to_string()}}});
         let _ = self.api.try_patch(key, "", &nudge).await?;
         self.refresh("hard").await.map(Ok)
-    }
-
-    /// Gathers what no watch delivers: lookups, logs, and the files behind the objects.
-    async fn collect_evidence(&mut self, version: &Version) -> Result<()> {
-        self.record_lookups().await?;
-        if !self.recorder.judge.has_findings() {
-            return Ok(());
-        }
-        for (pod, container) in
-            self.recorder.judge.troubled_pods().into_iter().filter(|_| !self.world().header.simulated).collect::<Vec<_>>()
-        {
-            let path = format!("{}/log?container={container}&tailLines={LOG_LINES}", self.api.path_of(&pod).await?);
-            // The pod may have gone since, and a finding stands without its log.
-            if let Ok(lines) = self.api.text(&path).await {
-                self.recorder.record(Entry::Log { pod, lines });
-            }
-        }
-        let apps: Vec<Object> = self.world().apps().map(|app| app.0.clone()).collect();
-        for app in apps {
-            let files = match version.preview.as_ref().filter(|_| app.key() == self.world().root) {
-                Some(files) => files.clone(),
-                None => preview::of_live_application(self.spec, &self.api, &app.key()).await.unwrap_or_default(),
-            };
-            let rendered = self.world().renders.get(&app.key()).into_iter().flat_map(|render| render.keys());
-            let is_it = |object: &Object, key: &Key| {
-                object.kind() == key.kind && object.name() == key.name && ["", &key.namespace].contains(&object.namespace())
-            };
-            let origin = |key: &Key| {
-                Some((key.clone(), files.iter().find(|(_, objects)| objects.iter().any(|object| is_it(object, key)))?.0.clone()))
-            };
-            self.recorder.record(Entry::Origins(rendered.filter_map(origin).collect()));
-        }
-        Ok(())
     }
 }

@@ -36,6 +36,11 @@ impl Scenario {
         self.options.timeout.map_or(DEFAULT_TIMEOUT, |span| span.0)
     }
 
+    /// The index of the `resync` that the default steps take where a second sync could matter.
+    pub fn implied_resync(&self) -> Option<usize> {
+        self.steps.iter().position(|step| *step == Step::Resync).filter(|_| self.options.steps.is_empty())
+    }
+
     pub fn argocd_namespace(&self) -> &str {
         self.options.argocd_instance.as_deref().unwrap_or("argocd")
     }

@@ -10,7 +10,8 @@ use crate::{files, sources};
 
 /// The steps to take, with the defaults and the implied `upgrade`.
 pub fn steps(options: &Options) -> Result<Vec<Step>> {
-    let mut steps = if options.steps.is_empty() { vec![Step::Install, Step::Settle] } else { options.steps.clone() };
+    let mut steps =
+        if options.steps.is_empty() { vec![Step::Install, Step::Settle, Step::Resync] } else { options.steps.clone() };
     steps.extend(options.more_steps.clone());
     let count = |steps: &[Step], wanted: Step| steps.iter().filter(|step| **step == wanted).count();
     if steps[0] != Step::Install || count(&steps, Step::Install) > 1 {

@@ -2,29 +2,36 @@
 
 use std::collections::BTreeMap;
 
-use crate::judge::{Fix, World, finding::named, forbidden, rbac, waits::Node};
-use crate::model::{App, HOOK, Key, Object, Phase, Position, WAVE, is_hook, position, workload};
+use crate::judge::evidence::{World, rbac, refusals::refusals, waits::Wait, words::named};
+use crate::judge::finding::Fix;
+use crate::model::{App, HOOK, Key, Object, Phase, Position, WAVE, Workload, is_hook, position, workload};
+
+pub fn remedy(world: &World, chains: &[Vec<Wait>]) -> (String, Vec<Fix>) {
+    let mut plan = Plan::default();
+    chains.iter().for_each(|chain| plan.untangle(world, chain));
+    plan.finish(world)
+}
 
 #[derive(Default)]
-pub struct Plan {
+struct Plan {
     moves: BTreeMap<Key, Position>,
     advice: Vec<String>,
     fixes: Vec<Fix>,
 }
 
 impl Plan {
-    pub fn untangle(&mut self, world: &World, chain: &[Node]) {
+    fn untangle(&mut self, world: &World, chain: &[Wait]) {
         let cause = chain[0].subject(world);
-        let refusal = forbidden::refusals(world).into_iter().find(|request| request.object == cause);
+        let refusal = refusals(world).into_iter().find(|request| request.object == cause);
         if let Some((advice, fixes)) = refusal.map(|request| super::rights::remedy(world, &request)) {
             self.advice.push(advice);
             return self.fixes.extend(fixes);
         }
         // The thing to move is the last in the chain that a later wave holds back.
-        let held = chain.iter().filter(|node| matches!(node, Node::Missing(_))).map(|node| node.subject(world));
+        let held = chain.iter().filter(|node| matches!(node, Wait::Missing(_))).map(|node| node.subject(world));
         let Some((app, manifest)) = held.rev().find_map(|key| world.rendered(&key)) else {
             return self.advice.push(match &chain[0] {
-                Node::Missing(need) => {
+                Wait::Missing(need) => {
                     format!("Add {need} to the chart or, if users create it themselves, supply it with --prerequisite FILE.")
                 }
                 _ => format!("Mount {cause} in a workload of the same wave, or leave it out of the chart."),
@@ -40,7 +47,7 @@ impl Plan {
                 named(world, &manifest.key())
             ));
         }
-        let in_app = |node: &Node| {
+        let in_app = |node: &Wait| {
             world
                 .rendered(&node.subject(world))
                 .filter(|(owner, found)| *owner == app && world.objects.get(&found.key()).is_some())
@@ -82,7 +89,7 @@ impl Plan {
         self.moves.entry(manifest.key()).and_modify(|planned| *planned = choose(*planned, target)).or_insert(target);
     }
 
-    pub fn finish(mut self, world: &World) -> (String, Vec<Fix>) {
+    fn finish(mut self, world: &World) -> (String, Vec<Fix>) {
         for (key, target) in &self.moves {
             let Some((manifest, now)) = world.rendered(key).and_then(|(_, manifest)| Some((manifest, position(manifest)?)))
             else {
@@ -94,7 +101,7 @@ impl Plan {
             };
             let mut edits = Vec::new();
             // A Job stays a hook, so that it is made anew on each sync. Anything else is better off as a plain resource.
-            if now.phase != target.phase && target.phase == Phase::Sync && is_hook(manifest) && !runs_once(manifest) {
+            if now.phase != target.phase && target.phase == Phase::Sync && is_hook(manifest) && !Workload(manifest).runs_once() {
                 edits.extend(
                     [HOOK, "helm.sh/hook"]
                         .into_iter()
@@ -120,21 +127,15 @@ impl Plan {
 
 /// The manifest and, if it is a workload, the manifests that it needs in order to run.
 fn with_its_needs<'a>(world: &'a World, manifest: &'a Object) -> Vec<&'a Object> {
-    let Some(template) = workload::pod_template(manifest) else { return vec![manifest] };
-    let pod: Object =
-        serde_json::json!({"kind": "Pod", "metadata": {"namespace": manifest.namespace()}, "spec": template["spec"]}).into();
+    let Some(pod) = Workload::of(manifest).map(Workload::pod) else { return vec![manifest] };
     let mounted = workload::unmet(&pod, &world.objects).into_iter().map(|unmet| unmet.need.object);
     let rights = workload::account(manifest).into_iter().flat_map(|account| rbac::objects_behind(world, &account));
     let needs = mounted.chain(workload::claims(manifest)).chain(rights);
     needs.filter_map(|key| Some(world.rendered(&key)?.1)).chain([manifest]).collect()
 }
 
-fn runs_once(manifest: &Object) -> bool {
-    matches!(manifest.kind(), "Job" | "Pod")
-}
-
 /// Whether deleting it would lose data or stop a service.
 fn must_last(manifest: &Object) -> bool {
     let holds_data = matches!(manifest.kind(), "PersistentVolumeClaim" | "Namespace");
-    !is_hook(manifest) && (holds_data || workload::pod_template(manifest).is_some() && !runs_once(manifest))
+    !is_hook(manifest) && (holds_data || workload::pod_template(manifest).is_some() && !Workload(manifest).runs_once())
 }

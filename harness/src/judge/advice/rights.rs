@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use crate::history::Request;
-use crate::judge::{Fix, World, finding::named, forbidden::refusals, rbac};
+use crate::judge::evidence::{World, rbac, refusals::refusals, words::named};
+use crate::judge::finding::Fix;
 use crate::model::{HOOK, Json, Key, MANAGED_BY, Object, Phase, Position, RBAC, WAVE, position, workload};
 use crate::yaml;
 

@@ -1,0 +1,2 @@
+# One of: none, namespace, definition, random-secret, spent-secret.
+fault: none

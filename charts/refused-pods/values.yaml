@@ -1,0 +1,2 @@
+# One of: none, root, privileged-cron-job.
+fault: none

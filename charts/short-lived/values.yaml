@@ -1,0 +1,2 @@
+# One of: none, probe, exit, fight.
+fault: none

@@ -1,0 +1,60 @@
+//! `not-applied`: every hook of a sync has run as it is now rendered.
+//!
+//! Argo CD compares no hook, so a change to hooks alone starts no sync.
+
+use super::{Answer, Rule, StepEnd};
+use crate::history::EvidenceKind;
+use crate::judge::claim::ClaimName;
+use crate::judge::evidence::{hooks, hooks::HookRun, words::named};
+use crate::judge::fault::{Diagnosis, Fault};
+use crate::model::{Code, Step, hook_words};
+
+pub struct Hooks;
+
+impl Rule for Hooks {
+    fn claim(&self) -> ClaimName {
+        ClaimName::Applied
+    }
+
+    fn needs(&self) -> &'static [EvidenceKind] {
+        &[EvidenceKind::Objects, EvidenceKind::Renders, EvidenceKind::Barriers]
+    }
+
+    fn judge(&self, end: &StepEnd) -> Answer {
+        let world = end.world;
+        // The user has said that someone syncs by hand next.
+        let is_asked_for = |(index, step): (usize, &Step)| *step == Step::Resync && world.header.implied_resync != Some(index);
+        if !end.is_converged() || world.header.steps.iter().enumerate().skip(world.step.index + 1).any(is_asked_for) {
+            return Answer::default();
+        }
+        let mut answer = Answer::default();
+        for app in world.judged_apps().filter(|app| world.has_render_of(*app)) {
+            let app_key = app.0.key();
+            for hook in hooks::of(world, &app_key) {
+                let (key, run) = (hook.key(), end.evidence.hooks.run_of(app, hook));
+                let name = named(world, &key);
+                let unsynced = format!("nothing else in {app_key} needed a sync, and hooks alone start none");
+                let is_for_installs = hook_words(hook).iter().all(|word| word.ends_with("-install")) && !app.phase().is_empty();
+                let (message, diagnosis) = match run {
+                    HookRun::AsRendered => {
+                        answer.held = Some("the hooks have run as rendered".into());
+                        continue;
+                    }
+                    HookRun::Outdated | HookRun::Never if is_for_installs => {
+                        answer.notes.push(format!("the install hook {name} has changed and has not run again, as under Helm"));
+                        continue;
+                    }
+                    HookRun::Outdated => {
+                        (format!("the hook {name} has changed, and has not run again\n  {unsynced}"), Diagnosis::HookNotRun)
+                    }
+                    HookRun::Never => (format!("the hook {name} has not run\n  {unsynced}"), Diagnosis::HookNotRun),
+                    HookRun::LeftOut => {
+                        (format!("the hook {name} is never applied: Argo CD leaves out every {}", key.kind), Diagnosis::Excluded)
+                    }
+                };
+                answer.faults.push(Fault::new(Code::NotApplied, message, [&key, &app_key], diagnosis));
+            }
+        }
+        answer
+    }
+}

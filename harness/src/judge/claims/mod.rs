@@ -1,0 +1,156 @@
+//! The rules, a file each. A rule serves one claim, reads the evidence at the end of a step, and knows no other rule.
+
+mod applied;
+mod assertion;
+mod converged;
+mod deadlock;
+mod drift;
+mod edit;
+mod egress;
+mod forbid;
+mod forbidden;
+mod gate;
+mod hooks;
+mod images;
+mod inputs;
+mod keep_uid;
+mod kept;
+mod outside_source;
+mod pods;
+mod removal;
+mod second_sync;
+mod shared_resource;
+mod source;
+mod startable;
+mod staying_up;
+mod sync;
+mod timeout;
+mod warnings;
+mod webhook;
+
+pub use source::template_error;
+
+use super::claim::ClaimName;
+use super::evidence::waits::{Analysis, Obstacle, Stall};
+use super::evidence::{Evidence, World, removal::has_ended};
+use super::fault::Fault;
+use crate::history::EvidenceKind;
+use crate::model::Step;
+
+pub trait Rule: Sync {
+    fn claim(&self) -> ClaimName;
+
+    /// Without one of these, the rule is not asked, and its claim is unknown.
+    fn needs(&self) -> &'static [EvidenceKind];
+
+    fn judge(&self, end: &StepEnd) -> Answer;
+}
+
+/// In the order of the report: causes come before what follows from them.
+pub static RULES: [&dyn Rule; 27] = [
+    &forbidden::Forbidden,
+    &webhook::Webhooks,
+    &outside_source::OutsideSource,
+    &egress::Egress,
+    &images::Images,
+    &gate::Gate,
+    &deadlock::Deadlock,
+    &source::Source,
+    &pods::Pods,
+    &sync::FailedSync,
+    &timeout::Timeout,
+    &removal::Removal,
+    &converged::Converged,
+    &applied::Applied,
+    &hooks::Hooks,
+    &kept::Kept,
+    &keep_uid::KeepUid,
+    &startable::Startable,
+    &staying_up::StayingUp,
+    &shared_resource::SharedResource,
+    &drift::Drift,
+    &second_sync::SecondSync,
+    &edit::Edit,
+    &assertion::Assertions,
+    &forbid::Forbid,
+    &inputs::Inputs,
+    &warnings::Warnings,
+];
+
+/// What one rule makes of one step. Faults outweigh doubts, and those all the rest. Empty means not applicable.
+#[derive(Default)]
+pub struct Answer {
+    pub faults: Vec<Fault>,
+    /// What is missing for a decision, and the way out.
+    pub doubts: Vec<String>,
+    /// What a stand-in was trusted for.
+    pub assumed: Option<String>,
+    /// What the evidence shows.
+    pub held: Option<String>,
+    pub notes: Vec<String>,
+}
+
+impl Answer {
+    fn faults(faults: impl IntoIterator<Item = Fault>) -> Self {
+        Self { faults: faults.into_iter().collect(), ..Self::default() }
+    }
+
+    fn doubt(doubt: String) -> Self {
+        Self { doubts: vec![doubt], ..Self::default() }
+    }
+
+    fn assumed(assumption: &str) -> Self {
+        Self { assumed: Some(assumption.into()), ..Self::default() }
+    }
+
+    /// `shown` holds if there is neither a fault nor a doubt.
+    fn showing(self, shown: impl Into<String>) -> Self {
+        Self { held: Some(shown.into()), ..self }
+    }
+}
+
+/// The evidence at the end of a step.
+pub struct StepEnd<'a> {
+    pub evidence: &'a Evidence,
+    pub world: &'a World,
+    /// Whether the step reached its goal, so that the next can follow.
+    pub reached: bool,
+    /// Why the Applications have not converged, if they should have.
+    pub stalled: Option<(Analysis<'a>, Stall)>,
+}
+
+impl<'a> StepEnd<'a> {
+    pub fn of(evidence: &'a Evidence) -> Self {
+        let world = &evidence.world;
+        let stalled = (world.must_converge() && !evidence.convergence.is_proved(world)).then(|| {
+            let analysis = Analysis::of(evidence);
+            let stall = analysis.stall();
+            (analysis, stall)
+        });
+        let reached = stalled.is_none() && (!world.is_in(&Step::Delete) || has_ended(world));
+        Self { evidence, world, reached, stalled }
+    }
+
+    pub fn is_converged(&self) -> bool {
+        self.reached && self.world.must_converge()
+    }
+
+    pub fn stall(&self) -> Option<&Stall> {
+        self.stalled.as_ref().map(|(_, stall)| stall)
+    }
+
+    fn obstacles(&self) -> impl Iterator<Item = &Obstacle> {
+        self.stall().into_iter().flat_map(|stall| &stall.obstacles)
+    }
+
+    /// Asks one rule, if its evidence is there.
+    pub fn answer(&self, rule: &dyn Rule) -> Answer {
+        let world = self.world;
+        let is_lacking = |kind: &&EvidenceKind| !world.has(**kind) || self.is_converged() && !world.has_records_of(**kind);
+        match rule.needs().iter().find(is_lacking) {
+            Some(kind) if !world.is_format_1() => Answer::doubt(format!("the history has no {}", kind.words())),
+            Some(kind) if !world.has(*kind) => Answer::default(),
+            _ => rule.judge(self),
+        }
+    }
+}

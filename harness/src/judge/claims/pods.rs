@@ -1,0 +1,43 @@
+//! `unhealthy` and `pod-refused`: an object keeps an Application from becoming Healthy.
+
+use super::{Answer, Rule, StepEnd};
+use crate::history::EvidenceKind;
+use crate::judge::claim::ClaimName;
+use crate::judge::evidence::{waits::Obstacle, words::brief, words::last_words, words::named};
+use crate::judge::fault::{Diagnosis, Fault};
+use crate::model::{Code, Key};
+
+pub struct Pods;
+
+impl Rule for Pods {
+    fn claim(&self) -> ClaimName {
+        ClaimName::Running
+    }
+
+    fn needs(&self) -> &'static [EvidenceKind] {
+        &[EvidenceKind::Objects]
+    }
+
+    fn judge(&self, end: &StepEnd) -> Answer {
+        let world = end.world;
+        let unhealthy = |key: &Key, why: &str| {
+            let message = format!("{} is not healthy: {}{}", named(world, key), brief(why), last_words(world, key));
+            Fault::new(Code::Unhealthy, message, [key], Diagnosis::Unhealthy)
+        };
+        let describe = |obstacle: &Obstacle| match obstacle {
+            Obstacle::Unhealthy { key, why } => Some(unhealthy(key, why)),
+            Obstacle::FailingProbes(key) => Some(unhealthy(key, "its probes keep failing")),
+            Obstacle::PodRefused { key, why } if world.is_format_1() => Some(unhealthy(key, why)),
+            Obstacle::PodRefused { key, why } => {
+                let message = format!("the pods of {} are refused: {}", named(world, key), brief(why));
+                Some(Fault::new(Code::PodRefused, message, [key], Diagnosis::PodRefused).formerly(Code::Unhealthy))
+            }
+            _ => None,
+        };
+        let asides = end.stall().into_iter().flat_map(|stall| &stall.asides);
+        Answer {
+            notes: asides.map(|says| format!("beside the failed sync, {says}")).collect(),
+            ..Answer::faults(end.obstacles().filter_map(describe))
+        }
+    }
+}

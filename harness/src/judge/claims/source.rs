@@ -1,0 +1,70 @@
+//! `render-error`: a source gives no manifests, or not the version that was meant.
+
+use super::{Answer, Rule, StepEnd};
+use crate::history::EvidenceKind;
+use crate::judge::claim::ClaimName;
+use crate::judge::evidence::{World, waits::Obstacle, waits::SourceFault, words::brief, words::named};
+use crate::judge::fault::{Diagnosis, Fault};
+use crate::model::{App, Code, Json, Step};
+
+pub struct Source;
+
+impl Rule for Source {
+    fn claim(&self) -> ClaimName {
+        ClaimName::Converged
+    }
+
+    fn needs(&self) -> &'static [EvidenceKind] {
+        &[EvidenceKind::Objects]
+    }
+
+    fn judge(&self, end: &StepEnd) -> Answer {
+        let world = end.world;
+        let describe = |obstacle: &Obstacle| match obstacle {
+            Obstacle::Source { app, fault, words } => {
+                let code = if *fault == SourceFault::Render { Code::RenderError } else { Code::SyncFailed };
+                Some(Fault::new(code, format!("{}: {words}", named(world, app)), [app], Diagnosis::Source(*fault)))
+            }
+            Obstacle::EmptyRoot => {
+                let message = format!("{} renders nothing, which Argo CD would call Synced and Healthy", world.root);
+                Some(Fault::new(Code::RenderError, message, [&world.root], Diagnosis::EmptyRoot))
+            }
+            Obstacle::Generator { set, message } => {
+                let message = format!("{} generates no Applications: {}", named(world, set), brief(message));
+                Some(Fault::new(Code::RenderError, message, [set], Diagnosis::Generator))
+            }
+            _ => None,
+        };
+        let unresolved = (end.reached && world.is_in(&Step::Upgrade)).then(|| unresolved_candidate(world)).flatten();
+        Answer::faults(end.obstacles().filter_map(describe).chain(unresolved))
+    }
+}
+
+/// Helm refused the chart before any step began.
+pub fn template_error(world: &World, words: &str) -> Fault {
+    let words =
+        words.lines().filter(|line| !line.is_empty() && !line.starts_with("Use --debug")).collect::<Vec<_>>().join("\n  ");
+    Fault::new(Code::RenderError, words.trim_start_matches("Error: ").into(), [&world.root], Diagnosis::TemplateError)
+}
+
+/// A version range that still resolves to the old chart has upgraded nothing.
+fn unresolved_candidate(world: &World) -> Option<Fault> {
+    let root = App(world.objects.get(&world.root).filter(|_| world.wanted_revision.is_none())?);
+    let index = root.sources().iter().position(|source| source.has("/chart"))?;
+    let (source, old) = (&root.sources()[index], world.step.revisions_before.get(index)?);
+    let is_unmoved = match root.sources() {
+        [_] => root.revisions() == world.step.revisions_before,
+        // The other sources may hold the change, as values for instance. Then the manifests show it.
+        _ => {
+            !world.is_format_1()
+                && root.revisions().get(index) == Some(&old.as_str())
+                && world.step.renders_before.get(&world.root) == world.renders.get(&world.root)
+        }
+    };
+    is_unmoved.then(|| {
+        let (chart, range) = (source.text("/chart"), source.text("/targetRevision"));
+        let message =
+            format!("{chart} {range} still resolves to {old}, the version being upgraded from, so no candidate was installed");
+        Fault::new(Code::RenderError, message, [&world.root], Diagnosis::UnresolvedCandidate)
+    })
+}

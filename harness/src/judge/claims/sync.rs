@@ -1,0 +1,67 @@
+//! `sync-failed` and `immutable-field`: an attempt failed, and nothing cured it.
+
+use super::{Answer, Rule, StepEnd};
+use crate::history::EvidenceKind;
+use crate::judge::claim::ClaimName;
+use crate::judge::evidence::{
+    World, messages::Cause, messages::cause, messages::classify, messages::task_words, waits::Obstacle, words::brief,
+    words::last_words, words::named,
+};
+use crate::judge::fault::{Diagnosis, Fault};
+use crate::model::{App, Code, Key, Task};
+
+pub struct FailedSync;
+
+impl Rule for FailedSync {
+    fn claim(&self) -> ClaimName {
+        ClaimName::Converged
+    }
+
+    fn needs(&self) -> &'static [EvidenceKind] {
+        &[EvidenceKind::Objects]
+    }
+
+    fn judge(&self, end: &StepEnd) -> Answer {
+        let world = end.world;
+        let describe = |obstacle: &Obstacle| match obstacle {
+            Obstacle::Sync { app, tasks, prospect } => Some(faults_of(world, App(world.objects.get(app)?), tasks, prospect)),
+            _ => None,
+        };
+        let notes = if end.is_converged() { cured(world) } else { Vec::new() };
+        Answer { notes, ..Answer::faults(end.obstacles().filter_map(describe).flatten()) }
+    }
+}
+
+/// One for each failed task, or one for the operation if it names none.
+fn faults_of(world: &World, app: App, failed: &[Key], prospect: &str) -> Vec<Fault> {
+    let key = app.0.key();
+    if failed.is_empty() {
+        let message = format!("the sync of {key} failed: {}\n  {prospect}", brief(app.message()));
+        return vec![Fault::new(Code::SyncFailed, message, [&key], Diagnosis::OperationFailed)];
+    }
+    let tasks = app.tasks().filter(|task| task.has_failed() && failed.contains(&task.key()));
+    tasks.map(|task| describe_task(world, &key, task, prospect)).collect()
+}
+
+fn describe_task(world: &World, app: &Key, task: Task, prospect: &str) -> Fault {
+    let (key, said) = (task.key(), task_words(task));
+    let (name, cause) = (named(world, &key), cause(world, task));
+    let what = match &cause {
+        Cause::Immutable(field) => format!("{field} of {name} cannot be changed\n  {said}"),
+        Cause::NoKind => format!("{name} has no CustomResourceDefinition: the cluster does not know {}.{}", key.kind, key.group),
+        Cause::Forbidden => format!("{name} is refused on every attempt"),
+        Cause::Webhook(hook) => format!("{name} needs the webhook {hook}, which does not answer"),
+        _ if task.was_rejected() => format!("{name} was rejected: {said}"),
+        _ => format!("{name} was applied, and then failed: {said}{}", last_words(world, &key)),
+    };
+    let code = if matches!(cause, Cause::Immutable(_)) { Code::ImmutableField } else { Code::SyncFailed };
+    let diagnosis = Diagnosis::TaskFailed { object: key.clone(), cause, was_rejected: task.was_rejected() };
+    Fault::new(code, format!("{what}\n  so {app} cannot sync: {prospect}"), [&key, app], diagnosis)
+}
+
+/// Notes on errors that a retry cured, other than those that are findings even so.
+fn cured(world: &World) -> Vec<String> {
+    let is_mild = |message: &str| !matches!(classify(message), Cause::Forbidden | Cause::Webhook(_));
+    let failures = world.step.failures.iter().filter(|failure| is_mild(&failure.message) && !world.is_stubbed(&failure.app));
+    failures.map(|failure| format!("cured by a retry: {}: {}", failure.object, brief(&failure.message))).collect()
+}

@@ -1,0 +1,71 @@
+//! How the deletion of the root stands.
+
+use std::collections::BTreeSet;
+
+use super::{Progress, World, rbac::Action};
+use crate::model::workload::{self, Need};
+use crate::model::{Json, Key, Object, Pod};
+
+/// Kubernetes and Argo CD remove these themselves, once what they guard has gone.
+fn is_stock(finalizer: &str) -> bool {
+    let owner = finalizer.split('/').next().unwrap_or_default();
+    matches!(owner, "foregroundDeletion" | "orphan" | "kubernetes")
+        || owner.ends_with("kubernetes.io")
+        || owner.ends_with("argocd.argoproj.io")
+}
+
+/// The finalizer that keeps an object which is being deleted, if some operator must remove it.
+pub fn foreign_finalizer(object: &Object) -> Option<&str> {
+    object.texts("/metadata/finalizers").find(|name| object.is_terminating() && !is_stock(name))
+}
+
+/// Objects that are being deleted, each with a finalizer that some operator must remove.
+pub fn held(world: &World) -> Vec<(&Object, &str)> {
+    world.objects.iter().filter_map(|(_, object)| Some((object, foreign_finalizer(object)?))).collect()
+}
+
+/// A delete hook that cannot start, and what it lacks. Nothing is created any more, so it never will.
+pub fn blocked_hook(world: &World) -> Option<(Key, Need)> {
+    let is_new =
+        |job: &&Object| world.step.before.get(&job.key()).is_none_or(|old| old.uid() != job.uid()) && !job.holds("Complete");
+    world.objects.of_kind("batch", "Job").filter(is_new).find_map(|job| {
+        let key = job.key();
+        let account =
+            workload::account(job).filter(|account| world.objects.get(account).is_none() && world.pods_of(&key).next().is_none());
+        let unmet =
+            world.pods_of(&key).filter(|pod| Pod(pod).is_pending()).flat_map(|pod| workload::unmet(pod, &world.objects)).next();
+        Some((key, account.map(Need::whole).or(unmet.map(|unmet| unmet.need))?))
+    })
+}
+
+pub fn running_pods(world: &World) -> impl Iterator<Item = &Object> {
+    world.objects.of_kind("", "Pod").filter(|pod| !world.is_infrastructure(pod) && !workload::is_finished(pod))
+}
+
+fn is_gone(world: &World) -> bool {
+    world.objects.get(&world.root).is_none() && !world.apps().any(|app| app.0.is_terminating())
+}
+
+pub fn has_ended(world: &World) -> bool {
+    is_gone(world) && held(world).is_empty()
+}
+
+pub fn progress(world: &World) -> Progress {
+    let held = held(world);
+    let questions: BTreeSet<_> = held
+        .iter()
+        .flat_map(|(object, _)| running_pods(world).flat_map(|pod| Action::change(world, &object.key()).by(pod)))
+        .collect();
+    let unanswered: Vec<_> = questions.iter().filter(|question| !world.answers.contains_key(question)).cloned().collect();
+    let may_be_released = world.runs_containers() && questions.iter().any(|question| world.answers.get(question) == Some(&true));
+    match held.first() {
+        None if is_gone(world) => Progress::Done,
+        None if blocked_hook(world).is_some() => Progress::Stuck,
+        None => Progress::Waiting("objects are being deleted".into()),
+        Some(_) if !unanswered.is_empty() => Progress::Ask(unanswered),
+        Some((object, finalizer)) if may_be_released || running_pods(world).any(Object::is_terminating) => {
+            Progress::Waiting(format!("{} is held by {finalizer}", object.key()))
+        }
+        Some(_) => Progress::Stuck,
+    }
+}

@@ -1,0 +1,209 @@
+//! What an unconverged Application is waiting for.
+
+use super::{Analysis, Obstacle, State, Vertex, Wait, timers};
+use crate::judge::evidence::messages::{self, Cause, cause};
+use crate::judge::evidence::{World, convergence, removal, webhooks, words::some_of};
+use crate::model::{App, Key, ManagedResource, Task, has_sync_option, position, workload::Need};
+
+/// How long the controller may take to look at an Application at all, in milliseconds.
+const FIRST_LOOK: u64 = 20_000;
+
+impl Analysis<'_> {
+    pub(super) fn application(&mut self, key: &Key) -> Vertex {
+        let world = self.world;
+        let moving = |what: &str| Vertex::new(State::Moving, format!("{key} {what}"));
+        let undecided = |why: String| {
+            Vertex::new(State::Undecided, format!("{key} {why}; or stand in for it with --stub-child {}", key.name))
+        };
+        let Some(app) = world.objects.get(key).map(App).filter(|app| !convergence::is_settled(world, *app)) else {
+            return moving("is settling");
+        };
+        if key.namespace != world.header.argocd_namespace {
+            let (theirs, ours) = (&key.namespace, &world.header.argocd_namespace);
+            return undecided(format!(
+                "is not in {ours}, the only namespace that Argo CD watches here. Run with --argocd-instance {theirs}"
+            ));
+        }
+        if app.0.annotation("argocd.argoproj.io/skip-reconcile") == Some("true") {
+            return undecided("is annotated skip-reconcile, so no controller watches it. Remove that".into());
+        }
+        if app.0.is_terminating() {
+            return moving("is being deleted");
+        }
+        if let Some(error) = app.errors().find(|condition| condition.kind() != "SyncError") {
+            return self.source_error(app, error);
+        }
+        if !app.is_compared() || !convergence::is_on_target(world, app) {
+            return moving(if world.now - world.changed > FIRST_LOOK {
+                "has not been compared with its source"
+            } else {
+                "is being compared"
+            });
+        }
+        if convergence::is_empty_root(world, app) {
+            return self.empty_root();
+        }
+        if self.rivals.contains(key) || self.evidence.drift.has_fight_in(world, key) {
+            return Vertex::reported_elsewhere();
+        }
+        match app.phase() {
+            "Running" if app.is_backing_off() => self.retrying(app),
+            "Running" => self.operating(app),
+            _ if app.has_operation() => moving("is starting or ending a sync"),
+            "Failed" | "Error" if app.operation_is_current() || app.sync() == "Synced" => self.given_up(app),
+            _ if app.sync() == "Synced" => self.unhealthy_resources(app),
+            _ if !app.is_automated() && key != &world.root => {
+                undecided("needs a manual sync. Give it `syncPolicy.automated`".into())
+            }
+            _ if app.phase() != "Succeeded" || !app.operation_is_current() => self.unsynced(app),
+            _ if app.heals_itself() => self.unsynced(app),
+            // Its sync succeeded and no other will come: the drift rule says what differs.
+            _ if self.evidence.drift.has_stayed_out_of_sync(world, key) => Vertex::reported_elsewhere(),
+            _ => self.unsynced(app),
+        }
+    }
+
+    fn unsynced(&self, app: App) -> Vertex {
+        let differing = || app.resources().filter(|resource| resource.is_out_of_sync());
+        let needs_pruning = differing().next().is_some() && differing().all(ManagedResource::needs_pruning);
+        let is_protected = |resource: ManagedResource| {
+            self.world.objects.get(&resource.key()).is_some_and(|live| has_sync_option(live, "Prune=false"))
+        };
+        let key = app.0.key();
+        if needs_pruning && (!app.prunes() || differing().all(is_protected)) {
+            let extra = some_of(differing().map(ManagedResource::key));
+            return Vertex::new(
+                State::Undecided,
+                format!("{key} stays OutOfSync until someone prunes {extra}. Turn on `automated.prune`"),
+            );
+        }
+        Vertex::new(State::Moving, format!("{key} is OutOfSync"))
+    }
+
+    fn given_up(&mut self, app: App) -> Vertex {
+        let failed: Vec<_> = app.tasks().filter(|task| task.has_failed()).collect();
+        match failed.iter().find_map(|task| webhooks::simulated(self.world, *task)) {
+            Some(why) => Vertex::new(State::Undecided, why),
+            None => Vertex::failed(Obstacle::sync(app, &failed, "Argo CD has given up, and will not try this revision again")),
+        }
+    }
+
+    /// Failed tasks that every retry will meet again.
+    fn incurable<'t>(&mut self, app: App<'t>) -> Vec<Task<'t>> {
+        let world = self.world;
+        let failed: Vec<_> = app.tasks().filter(|task| task.has_failed()).collect();
+        let intrinsic: Vec<_> = failed.iter().copied().filter(|task| cause(world, *task).is_permanent()).collect();
+        let mut is_still_denied =
+            |task: &Task| messages::quoted(&task.key(), task.message()).is_some_and(|request| !self.may(request.question()));
+        if intrinsic.is_empty() && failed.iter().all(&mut is_still_denied) { failed } else { intrinsic }
+    }
+
+    /// An attempt has failed, and the next is scheduled.
+    fn retrying(&mut self, app: App) -> Vertex {
+        let (world, key) = (self.world, app.0.key());
+        let incurable = self.incurable(app);
+        if !incurable.is_empty() {
+            return Vertex::failed(Obstacle::sync(app, &incurable, "no retry can cure this"));
+        }
+        let failed: Vec<_> = app.tasks().filter(|task| task.has_failed()).collect();
+        let mut waits = Vec::new();
+        for task in &failed {
+            match (lacked_by(world, *task), webhooks::simulated(world, *task)) {
+                (Some(wait), _) => waits.push(wait),
+                (None, Some(why)) if task.was_rejected() => return Vertex::new(State::Undecided, why),
+                (None, _) => {}
+            }
+        }
+        // While one failure may yet be cured, the retry may bring what the others lack.
+        if !failed.is_empty() && waits.len() == failed.len() {
+            let objects = some_of(failed.iter().map(|task| task.key()));
+            return Vertex::all(
+                waits,
+                format!("{key} cannot get past {}, where {objects} fails on every retry", place(self, app, &failed)),
+            );
+        }
+        Vertex::new(State::Moving, format!("{key} will retry its sync"))
+    }
+
+    /// A sync is running, and waits for the health of what it has applied.
+    fn operating(&mut self, app: App) -> Vertex {
+        let (world, key) = (self.world, app.0.key());
+        let incurable = self.incurable(app);
+        if !incurable.is_empty() {
+            return Vertex::failed(Obstacle::sync(app, &incurable, "no retry can cure this"));
+        }
+        if let Some(why) = app.tasks().filter(|task| task.was_rejected()).find_map(|task| webhooks::simulated(world, task)) {
+            return Vertex::new(State::Undecided, why);
+        }
+        if !app.is_waiting() {
+            return Vertex::new(State::Moving, format!("{key} is syncing"));
+        }
+        let mut pruned = app
+            .tasks()
+            .filter_map(|task| world.objects.get(&task.key()))
+            .filter(|object| removal::foreign_finalizer(object).is_some());
+        if let Some(held) = pruned.next() {
+            return Vertex::all(vec![Wait::Ready(held.key())], format!("{key} waits for {} to go", held.key()));
+        }
+        let is_awaited = |task: &Task| task.is_running() && (task.is_hook() || is_unsettled(app, &task.key()));
+        let running: Vec<_> = app.tasks().filter(is_awaited).collect();
+        let awaited = some_of(running.iter().map(|task| task.key()));
+        let has_failure = app.tasks().any(Task::was_rejected);
+        let release = timers::release(world, app).filter(|timer| timer.second * 1000 < world.step.bound as i64);
+        if running.is_empty() || has_failure && app.has_retries_left() && release.is_some() {
+            return Vertex::new(
+                State::Moving,
+                format!("{key} is syncing{}{awaited}", if running.is_empty() { "" } else { ": " }),
+            );
+        }
+        let says = format!("{} of {key} waits for {awaited}", place(self, app, &running));
+        Vertex::all(running.iter().map(|task| Wait::Ready(task.key())).collect(), says)
+    }
+
+    fn unhealthy_resources(&mut self, app: App) -> Vertex {
+        let key = app.0.key();
+        let unhealthy: Vec<_> = app.resources().filter(|resource| resource.is_unhealthy()).map(ManagedResource::key).collect();
+        let says = format!(
+            "{key} is {} until {} is healthy",
+            app.health(),
+            if unhealthy.is_empty() { "all of it".into() } else { some_of(&unhealthy) }
+        );
+        Vertex::all(unhealthy.into_iter().map(Wait::Ready).collect(), says)
+    }
+}
+
+/// Whether a sync would still wait for this resource: it has a health check, and is neither Healthy nor Degraded.
+/// A namespace made by `CreateNamespace` is not listed, and its task reads Running for good.
+pub fn is_unsettled(app: App, key: &Key) -> bool {
+    app.resource(key).is_some_and(|resource| !matches!(resource.health(), "" | "Healthy" | "Degraded"))
+}
+
+/// What must come to exist before a failed task can succeed.
+fn lacked_by(world: &World, task: Task) -> Option<Wait> {
+    match cause(world, task) {
+        Cause::NoKind => Some(Wait::Kind(Key::new(&task.key().group, &task.key().kind, "", ""))),
+        Cause::Lacks(absent) => Some(Wait::Missing(Need::whole(absent))),
+        Cause::Webhook(name) => webhooks::absent_backend(world, &name).map(|backend| Wait::Missing(Need::whole(backend))),
+        _ => None,
+    }
+}
+
+/// What the Application waits for besides the tasks that have failed for good.
+pub fn other_waits(world: &World, app: App, failed: &[Key]) -> Vec<Wait> {
+    let others = app.tasks().filter(|task| task.has_failed() && !failed.contains(&task.key()));
+    let unhealthy = app.resources().filter(|resource| resource.is_unhealthy()).map(ManagedResource::key);
+    let live = unhealthy.filter(|key| !failed.contains(key) && world.objects.get(key).is_some());
+    others.filter_map(|task| lacked_by(world, task)).chain(live.map(Wait::Ready)).collect()
+}
+
+fn place(analysis: &Analysis, app: App, tasks: &[Task]) -> String {
+    let render = analysis.world.renders.get(&app.0.key());
+    let manifest = |task: &Task| {
+        let key = task.key();
+        // A generated name starts with the manifest's.
+        render?.get(&key).or_else(|| {
+            render?.iter().find(|(known, _)| known.kind == key.kind && key.name.starts_with(&known.name)).map(|(_, found)| found)
+        })
+    };
+    tasks.iter().find_map(|task| position(manifest(task)?)).map_or("the sync".into(), |position| position.to_string())
+}

@@ -1,0 +1,149 @@
+//! Reads the wait-for graph of a step that has ended unconverged: the most exact causes that can be proved.
+
+use std::collections::BTreeSet;
+
+use super::{Analysis, Obstacle, State, Wait};
+use crate::judge::evidence::World;
+use crate::judge::evidence::graph::Join;
+use crate::judge::evidence::messages::{Cause, cause};
+use crate::model::{App, Key, Task, Workload};
+
+#[derive(Default)]
+pub struct Stall {
+    pub obstacles: Vec<Obstacle>,
+    /// Each is a cause, and then each thing that waits for the one before.
+    pub deadlocks: Vec<Vec<Wait>>,
+    /// Why this cluster cannot tell.
+    pub undecided: Vec<String>,
+    /// Faults of the machine.
+    pub broken: Vec<String>,
+    /// What was still failing beside a proved fault, and may be its consequence.
+    pub asides: Vec<String>,
+    /// The bound has passed, and nothing more exact is proved.
+    pub is_timeout: bool,
+}
+
+impl Analysis<'_> {
+    pub fn stall(&self) -> Stall {
+        let (mut stall, mut ailing, mut is_explained) = (Stall::default(), Vec::new(), self.evidence.is_restless());
+        self.find_deadlocks(&mut stall);
+        for (wait, vertex) in &self.vertices {
+            match &vertex.state {
+                State::Failed(obstacle) => {
+                    is_explained = true;
+                    stall.obstacles.extend(obstacle.clone());
+                }
+                State::Ailing(_) | State::Undecided | State::Broken if self.bystanders.contains(wait) => {
+                    stall.asides.push(vertex.says.clone())
+                }
+                State::Ailing(obstacle) => ailing.push(obstacle.clone()),
+                State::Undecided => stall.undecided.push(vertex.says.clone()),
+                State::Broken => stall.broken.push(vertex.says.clone()),
+                State::Moving | State::Waiting(..) => {}
+            }
+        }
+        // With any of those, what is still slow or ailing is most likely their consequence.
+        let has_cause = !(stall.obstacles.is_empty() && stall.deadlocks.is_empty());
+        if !is_explained && !has_cause && stall.undecided.is_empty() && stall.broken.is_empty() {
+            self.run_out_of_time(ailing, &mut stall);
+        }
+        stall
+    }
+
+    fn run_out_of_time(&self, ailing: Vec<Obstacle>, stall: &mut Stall) {
+        let world = self.world;
+        let bound = world.bound_in_words();
+        // A simulated pod needs no CPU, and a container that exits by itself would do so on any machine.
+        let is_slow = self.vertices.iter().any(|(wait, vertex)| {
+            matches!(vertex.state, State::Moving) && (world.runs_containers() || matches!(wait, Wait::App(_)))
+        });
+        let may_be_ours = is_slow || ailing.iter().any(|obstacle| matches!(obstacle, Obstacle::FailingProbes(_)));
+        if let Some(share) = world.starvation().filter(|_| may_be_ours) {
+            let way_out = "Run fewer --jobs, or with a longer --timeout";
+            return stall
+                .undecided
+                .push(format!("{bound} passed, but this machine was short of CPU for {share}% of that time. {way_out}"));
+        }
+        stall.obstacles = ailing;
+        for app in world.apps().filter(|app| app.has_operation()) {
+            let failed: Vec<_> = app.tasks().filter(|task| task.has_failed()).collect();
+            if !failed.is_empty() || app.is_backing_off() {
+                stall.obstacles.push(Obstacle::sync(app, &failed, format!("no retry cured it within {bound}")));
+            }
+        }
+        stall.is_timeout = stall.obstacles.is_empty();
+    }
+
+    fn find_deadlocks(&self, stall: &mut Stall) {
+        let (world, dead) = (self.world, self.graph().dead());
+        let is_wanted = |wait: &&Wait| matches!(self.vertices[*wait].state, State::Waiting(Join::Any, _));
+        // A workload that is missing only as a possible producer is no cause of its own.
+        let waiters = || self.vertices.iter().filter(|(wait, _)| !matches!(wait, Wait::Producer(..)));
+        let is_needed =
+            |wait: &&Wait| self.beside_failure.contains(wait) || waiters().any(|(_, vertex)| vertex.waits().contains(wait));
+        let mut causes: Vec<_> = dead.iter().filter(is_wanted).filter(is_needed).collect();
+        // Missing objects first: they are what a maintainer can move.
+        causes.sort_by_key(|wait| !matches!(wait, Wait::Missing(need) if !is_workload(world, &need.object)));
+        for cause in causes {
+            let Some(chain) = self.chain_of(&dead, cause) else { continue };
+            // What the API server insists on, and nothing provides, is a failed sync and not a wait.
+            let rejected = rejected_for_lack_of(world, cause);
+            if !rejected.is_empty() && (matches!(cause, Wait::Kind(_)) || !self.has_own_producer(cause)) {
+                stall.obstacles.extend(rejected);
+            } else if !stall.deadlocks.iter().flatten().any(|told| told == cause) {
+                stall.deadlocks.push(chain);
+            }
+        }
+    }
+
+    /// Whether anything is known to create it, as opposed to Applications that merely might.
+    pub fn has_own_producer(&self, wait: &Wait) -> bool {
+        let is_rendered = matches!(wait, Wait::Missing(need) if self.world.rendered(&need.object).is_some_and(|(_, found)| need.is_met_by(found)));
+        self.vertices[wait].waits().iter().any(|wait| is_rendered || !matches!(wait, Wait::App(_)))
+    }
+
+    /// The cause, then each thing that waits for the one before. `None` if it is only a consequence.
+    fn chain_of(&self, dead: &BTreeSet<Wait>, cause: &Wait) -> Option<Vec<Wait>> {
+        let graph = self.graph();
+        let mut path = if self.has_own_producer(cause) {
+            // A workload says more about the way round than an Application that merely might help.
+            let mut producers: Vec<_> =
+                self.vertices[cause].waits().iter().filter(|wait| matches!(wait, Wait::Producer(..))).collect();
+            // Of several with the right, a Job is the one that was written to use it.
+            producers.sort_by_key(|producer| producer.subject(self.world).kind != "Job");
+            let rendered = matches!(cause, Wait::Missing(need) if self.world.rendered(&need.object).is_some());
+            let through = producers.into_iter().filter(|_| !rendered).find_map(|producer| graph.path(producer, cause, dead));
+            through.or_else(|| graph.path(cause, cause, dead).map(|ring| ring[1..].to_vec()))?
+        } else {
+            let tops = dead.iter().filter(|wait| matches!(wait, Wait::App(_)) || self.beside_failure.contains(wait));
+            let alone = self.beside_failure.contains(cause).then(|| vec![cause.clone()]);
+            tops.filter_map(|top| graph.path(top, cause, dead)).max_by_key(Vec::len).or(alone)?
+        };
+        path.reverse();
+        Some(path)
+    }
+}
+
+impl Obstacle {
+    pub fn sync(app: App, tasks: &[Task], prospect: impl Into<String>) -> Self {
+        Self::Sync { app: app.0.key(), tasks: tasks.iter().map(|task| task.key()).collect(), prospect: prospect.into() }
+    }
+}
+
+fn is_workload(world: &World, key: &Key) -> bool {
+    world.rendered(key).is_some_and(|(_, manifest)| Workload::of(manifest).is_some())
+}
+
+/// The syncs that fail only because `wanted` does not exist.
+fn rejected_for_lack_of(world: &World, wanted: &Wait) -> Vec<Obstacle> {
+    let lacks = |task: &Task| match (cause(world, *task), wanted) {
+        (Cause::NoKind, Wait::Kind(kind)) => task.key().is(&kind.group, &kind.kind),
+        (Cause::Lacks(absent), Wait::Missing(need)) => need.object == absent,
+        _ => false,
+    };
+    let in_app = |app: App| {
+        let tasks: Vec<_> = app.tasks().filter(|task| task.was_rejected()).filter(lacks).collect();
+        (!tasks.is_empty()).then(|| Obstacle::sync(app, &tasks, "nothing will provide it first"))
+    };
+    world.apps().filter_map(in_app).collect()
+}

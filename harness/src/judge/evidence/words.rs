@@ -1,0 +1,44 @@
+//! How objects and servers' messages are quoted.
+
+use super::World;
+use crate::model::{Event, Key};
+
+/// An object's name, with the file that rendered it where that is known.
+pub fn named(world: &World, key: &Key) -> String {
+    world.origins.get(key).map_or_else(|| key.to_string(), |file| format!("{key} ({file})"))
+}
+
+/// A message on one line, and without its middle if it is long: servers put the useful part last.
+pub fn brief(message: &str) -> String {
+    const ROOM: usize = 420;
+    let characters: Vec<char> = message.split_whitespace().collect::<Vec<_>>().join(" ").chars().collect();
+    if characters.len() <= ROOM {
+        return characters.into_iter().collect();
+    }
+    let (head, tail) = (&characters[..ROOM / 3], &characters[characters.len() - ROOM * 2 / 3..]);
+    format!("{} [...] {}", String::from_iter(head), String::from_iter(tail))
+}
+
+/// Lists a few, and counts the rest.
+pub fn some_of(names: impl IntoIterator<Item = impl ToString>) -> String {
+    const SHOWN: usize = 6;
+    let names: Vec<_> = names.into_iter().map(|name| name.to_string()).collect();
+    match names.len().checked_sub(SHOWN).filter(|more| *more > 1) {
+        Some(more) => format!("{} and {more} more", names[..SHOWN].join(", ")),
+        None => names.join(", "),
+    }
+}
+
+/// The last Warning Events and log lines of an object and its pods, as indented lines.
+pub fn last_words(world: &World, key: &Key) -> String {
+    let quote = |event: &Event| format!("\n  Event {}: {}", event.reason(), brief(event.message()));
+    let mut events: Vec<_> = world.warnings_about(key).iter().map(quote).collect();
+    events.dedup();
+    let is_its = |pod: &Key| pod == key || world.started_pods.get(pod).is_some_and(|(_, workload)| workload == key);
+    let log = world.logs.iter().rfind(|(pod, _)| is_its(pod)).into_iter().flat_map(|(_, log)| log.lines());
+    events
+        .split_off(events.len().saturating_sub(3))
+        .into_iter()
+        .chain(log.map(|line| format!("\n  log: {}", brief(line))))
+        .collect()
+}

@@ -1,0 +1,437 @@
+//! What is known after a prefix of the history: the latest state, and facts that outlive it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use serde_json::Value;
+
+use crate::history::{Entry, EvidenceKind, Header, Question, Record, Request};
+use crate::model::{
+    ARGO, App, CRD, Definition, EXTENSIONS, Event, Fetch, Json, Key, Object, Pod, RBAC, Step, Store, glob, has_sync_option,
+    is_hook, position, workload,
+};
+
+/// A step during which processes waited for a CPU for more than this share of the time proves nothing slow.
+const STARVED_PERCENT: u64 = 80;
+
+pub type Render = BTreeMap<Key, Object>;
+
+/// An error that an Application showed at some moment, whether or not it still does.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub app: Key,
+    /// The Application itself, when the error is not about one object.
+    pub object: Key,
+    pub message: String,
+}
+
+/// What belongs to the running step alone.
+#[derive(Default)]
+pub struct Current {
+    pub index: usize,
+    pub started: u64,
+    pub bound: u64,
+    pub stalled_before: u64,
+    /// The objects that existed when the step began.
+    pub before: Store,
+    /// The root's revisions when the step began.
+    pub revisions_before: Vec<String>,
+    pub renders_before: BTreeMap<Key, Render>,
+    pub refusals: Vec<Request>,
+    pub failures: Vec<Failure>,
+    pub warnings: Vec<Object>,
+    pub fetches: Vec<Fetch>,
+    /// Each object that was deleted, as it was last seen.
+    pub deleted: Vec<Object>,
+    /// The service account that asked for each deletion.
+    pub deleters: HashMap<Key, String>,
+    /// Admission's words about workloads that have made no pod yet.
+    pub refused_pods: BTreeMap<Key, String>,
+    /// What the step before left unconverged is no ground for comparison.
+    pub began_converged: bool,
+    pub has_read_lookups: bool,
+    /// The objects that the controller has tried to write. One whose creation was refused has no name.
+    pub attempted: Vec<Key>,
+}
+
+pub struct World {
+    pub header: Header,
+    pub now: u64,
+    pub objects: Store,
+    /// What is not the subject's: the cluster's own objects, the prerequisites, and what `apply` steps made.
+    pub baseline: BTreeSet<Key>,
+    pub root: Key,
+    pub wanted_revision: Option<String>,
+    /// Where the subject's repository answers, and the commit under test.
+    pub served: Option<(Vec<String>, String)>,
+    /// The kinds that the API server has served.
+    pub kinds: BTreeSet<String>,
+    pub renders: BTreeMap<Key, Render>,
+    /// What each render was made from.
+    render_inputs: HashMap<Key, Value>,
+    /// By Application, the manifests that a later one of the same name replaced.
+    pub shadowed: BTreeMap<Key, Vec<Object>>,
+    pub ever_rendered: HashSet<Key>,
+    pub ever_live: HashSet<Key>,
+    /// The objects that an administrator has changed since the last sync was asked for.
+    pub touched: BTreeSet<Key>,
+    /// The Application that last rendered each object.
+    pub renderer: HashMap<Key, Key>,
+    pub origins: BTreeMap<Key, String>,
+    pub mirror: Vec<String>,
+    pub logs: BTreeMap<Key, String>,
+    /// Every pod that has started, as last seen, with its workload. A deleted hook's pod stays here.
+    pub started_pods: BTreeMap<Key, (Object, Key)>,
+    /// The last service account that wrote each object.
+    pub writers: HashMap<Key, String>,
+    /// Answers about rights, forgotten whenever a role or binding changes.
+    pub answers: BTreeMap<Question, bool>,
+    pub step: Current,
+    pub stalled: u64,
+    /// When an object last changed in a way that shows progress.
+    pub changed: u64,
+    pub refreshed: Option<u64>,
+    has_read_audit: bool,
+    steps_begun: bool,
+}
+
+impl World {
+    pub fn new(header: Header) -> Self {
+        Self {
+            header,
+            now: 0,
+            objects: Store::default(),
+            baseline: BTreeSet::new(),
+            root: Key::default(),
+            wanted_revision: None,
+            served: None,
+            kinds: BTreeSet::new(),
+            renders: BTreeMap::new(),
+            render_inputs: HashMap::new(),
+            shadowed: BTreeMap::new(),
+            ever_rendered: HashSet::new(),
+            ever_live: HashSet::new(),
+            touched: BTreeSet::new(),
+            renderer: HashMap::new(),
+            origins: BTreeMap::new(),
+            mirror: Vec::new(),
+            logs: BTreeMap::new(),
+            started_pods: BTreeMap::new(),
+            writers: HashMap::new(),
+            answers: BTreeMap::new(),
+            step: Current::default(),
+            stalled: 0,
+            changed: 0,
+            refreshed: None,
+            has_read_audit: false,
+            steps_begun: false,
+        }
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        self.now = self.now.max(record.at);
+        match &record.entry {
+            Entry::StepStarted(info) => self.begin_step(info.index, info.bound),
+            Entry::Target { root, revision } => (self.root, self.wanted_revision) = (root.clone(), revision.clone()),
+            Entry::Object(object) => self.store(object),
+            Entry::Deleted(key) => {
+                self.step.deleted.extend(self.objects.remove(key));
+                self.note_change(key);
+            }
+            Entry::Render { app, objects } => self.store_render(app, objects),
+            Entry::Served { locations, commit } => self.served = Some((locations.clone(), commit.clone())),
+            Entry::Kinds(kinds) => self.kinds.extend(kinds.iter().cloned()),
+            Entry::Administered(keys) => {
+                self.touched.extend(keys.iter().cloned());
+                self.baseline.extend(keys.iter().filter(|key| self.step.before.get(key).is_none()).cloned());
+            }
+            Entry::Edited { key, .. } => {
+                self.touched.insert(key.clone());
+                // The administrator may have pointed the root elsewhere.
+                self.wanted_revision.take_if(|_| *key == self.root && self.header.format > 1);
+            }
+            Entry::Admission { workload, refusal } => {
+                self.step.refused_pods.extend(refusal.clone().map(|words| (workload.clone(), words)))
+            }
+            Entry::Origins(origins) => self.origins.extend(origins.iter().cloned()),
+            Entry::Mirror(images) => self.mirror.clone_from(images),
+            Entry::Request(request) => self.note_request(request),
+            Entry::Fetch(fetch) => self.step.fetches.push(fetch.clone()),
+            Entry::LookupsRead => self.step.has_read_lookups = true,
+            Entry::Access { question, allowed } => self.answers.extend([(question.clone(), *allowed)]),
+            Entry::Log { pod, lines } => self.logs.extend([(pod.clone(), lines.clone())]),
+            Entry::Refreshed => self.refreshed = Some(self.now),
+            Entry::Heartbeat { stalled } => self.stalled = *stalled,
+            _ => {}
+        }
+    }
+
+    fn begin_step(&mut self, index: usize, bound: u64) {
+        if !std::mem::replace(&mut self.steps_begun, true) {
+            self.baseline = self.objects.iter().map(|(key, _)| key.clone()).collect();
+        }
+        let revisions_before =
+            self.objects.get(&self.root).iter().flat_map(|root| App(root).revisions()).map(Into::into).collect();
+        let (before, began_converged) = (self.objects.clone(), self.judged_apps().all(App::is_converged));
+        // An administrator's changes are no ground for comparison either, once a sync may undo them.
+        if self.current_step().is_some_and(|ended| matches!(ended, Step::Upgrade | Step::Resync)) {
+            self.touched.clear();
+        }
+        self.step = Current {
+            index,
+            started: self.now,
+            bound,
+            stalled_before: self.stalled,
+            before,
+            began_converged,
+            revisions_before,
+            renders_before: self.renders.clone(),
+            ..Current::default()
+        };
+        (self.changed, self.refreshed) = (self.now, None);
+    }
+
+    fn store_render(&mut self, app: &Key, objects: &[Object]) {
+        let mut render = Render::new();
+        let shadowed = objects.iter().filter_map(|object| render.insert(object.key(), object.clone())).collect();
+        self.shadowed.insert(app.clone(), shadowed);
+        self.renderer.retain(|_, renderer| renderer != app);
+        self.renderer.extend(render.keys().map(|key| (key.clone(), app.clone())));
+        self.ever_rendered.extend(render.keys().cloned());
+        self.render_inputs.extend(self.objects.get(app).map(|live| (app.clone(), App(live).inputs())));
+        self.renders.insert(app.clone(), render);
+    }
+
+    fn store(&mut self, object: &Object) {
+        let key = object.key();
+        self.ever_live.insert(key.clone());
+        self.kinds.extend(Definition::of(object).map(|definition| definition.kind().to_owned()));
+        let old = self.objects.insert(object.clone());
+        if key.is_application() {
+            let known = old.as_ref().map(failures).unwrap_or_default();
+            let new =
+                failures(object).into_iter().filter(|failure| !known.contains(failure) && !self.step.failures.contains(failure));
+            self.step.failures.extend(new.collect::<Vec<_>>());
+            // A refresh rewrites an Application without anything having happened.
+            let facts =
+                ["/spec", "/operation", "/status/operationState", "/status/resources", "/status/sync", "/status/health/status"];
+            if old.is_some_and(|old| facts.iter().all(|fact| old.at(fact) == object.at(fact))) {
+                return;
+            }
+        } else if Event::of(object).is_some_and(Event::is_warning) {
+            self.step.warnings.push(object.clone());
+        } else if key.is("", "Pod") && Pod(object).has_started() {
+            let workload =
+                self.started_pods.remove(&key).map_or_else(|| self.objects.workload_of(object), |(_, workload)| workload);
+            self.started_pods.insert(key.clone(), (object.clone(), workload));
+        }
+        self.note_change(&key);
+    }
+
+    fn note_change(&mut self, key: &Key) {
+        if key.group == RBAC {
+            self.answers.clear();
+        }
+        // These are rewritten on timers. So is a lock that a running program keeps in a ConfigMap.
+        let is_routine = matches!(key.kind.as_str(), "Event" | "Node" | "HorizontalPodAutoscaler")
+            || self.baseline.contains(key) && key.kind == "ConfigMap";
+        if !is_routine {
+            self.changed = self.now;
+        }
+    }
+
+    fn note_request(&mut self, request: &Request) {
+        if request.user == self.header.controller {
+            self.has_read_audit = true;
+            self.step.attempted.push(request.object.clone());
+        }
+        if request.code < 300 {
+            if request.verb == "delete" {
+                self.step.deleters.insert(request.object.clone(), request.user.clone());
+            }
+            self.writers.insert(request.object.clone(), request.user.clone());
+        } else {
+            self.step.refusals.push(request.clone());
+        }
+    }
+
+    pub fn current_step(&self) -> Option<&Step> {
+        self.header.steps.get(self.step.index)
+    }
+
+    pub fn is_in(&self, step: &Step) -> bool {
+        self.current_step() == Some(step)
+    }
+
+    /// Whether the run could collect this kind of evidence.
+    pub fn has(&self, kind: EvidenceKind) -> bool {
+        self.header.evidence.contains(&kind)
+    }
+
+    /// Whether the records bear the header out, at the end of a step that has reached its goal.
+    pub fn has_records_of(&self, kind: EvidenceKind) -> bool {
+        self.has(kind)
+            && match kind {
+                EvidenceKind::Objects => !self.ever_live.is_empty(),
+                EvidenceKind::Renders => !self.renders.is_empty(),
+                EvidenceKind::Audit => self.has_read_audit,
+                EvidenceKind::Barriers => self.refreshed.is_some(),
+                EvidenceKind::Lookups => self.step.has_read_lookups,
+                // A sound scenario may have none of these.
+                EvidenceKind::Fetches | EvidenceKind::Containers => true,
+            }
+    }
+
+    pub fn runs_containers(&self) -> bool {
+        self.has(EvidenceKind::Containers)
+    }
+
+    /// A history of format 1 keeps the verdict that it had, so the stricter readings do not apply to it.
+    pub fn is_format_1(&self) -> bool {
+        self.header.format == 1
+    }
+
+    /// Whether every Application should be converged when the running step ends.
+    pub fn must_converge(&self) -> bool {
+        let mut so_far = self.header.steps.iter().take(self.step.index + 1).rev();
+        let deciding = so_far.find(|step| self.is_format_1() || step.converges() || !step.is_between_syncs());
+        deciding.is_some_and(Step::converges)
+    }
+
+    pub fn bound_in_words(&self) -> String {
+        format!("{:#}", jiff::SignedDuration::from_millis(self.step.bound as i64))
+    }
+
+    /// The percentage of the step for which the machine was short of CPU, if that is too much.
+    pub fn starvation(&self) -> Option<u64> {
+        let share = self.stalled.saturating_sub(self.step.stalled_before) * 100 / (self.now - self.step.started).max(1);
+        (share > STARVED_PERCENT).then_some(share)
+    }
+
+    pub fn judged_apps(&self) -> impl Iterator<Item = App<'_>> {
+        self.apps().filter(|app| !self.is_stubbed(&app.0.key()))
+    }
+
+    pub fn application_sets(&self) -> impl Iterator<Item = &Object> {
+        self.objects.of_kind(ARGO, "ApplicationSet").filter(|set| self.is_format_1() || !self.baseline.contains(&set.key()))
+    }
+
+    /// Whether the recorded render is of the Application's present sources and revisions.
+    pub fn has_render_of(&self, app: App) -> bool {
+        self.render_inputs.get(&app.0.key()) == Some(&app.inputs())
+    }
+
+    pub fn definition_of(&self, key: &Key) -> Option<Definition<'_>> {
+        self.objects.of_kind(EXTENSIONS, CRD).map(Definition).find(|definition| definition.defines(key))
+    }
+
+    pub fn argocd_is_at_least(&self, wanted: [u32; 2]) -> bool {
+        self.header.argocd.split('.').filter_map(|part| part.parse::<u32>().ok()).ge(wanted)
+    }
+
+    /// Whether argocd-cm ignores some differences in objects of this kind.
+    pub fn is_ignored_by_settings(&self, key: &Key) -> bool {
+        let settings = self.objects.get(&Key::new("", "ConfigMap", &self.header.argocd_namespace, "argocd-cm"));
+        let own = if key.group.is_empty() { key.kind.clone() } else { format!("{}_{}", key.group, key.kind) };
+        let is_set = |settings: &Object, kind: &str| {
+            !settings["data"][format!("resource.customizations.ignoreDifferences.{kind}")].is_null()
+        };
+        settings.is_some_and(|settings| is_set(settings, &own) || is_set(settings, "all"))
+    }
+
+    /// Whether a sync of unchanged content would do more than apply it again: run hooks, or replace objects.
+    pub fn is_worth_syncing_again(&self) -> bool {
+        let options = ["Replace=true", "Force=true"];
+        let is_redone = |manifest: &Object| {
+            is_hook(manifest) && position(manifest).is_some() || options.iter().any(|option| has_sync_option(manifest, option))
+        };
+        let replaces_all = |app: App| options.iter().any(|option| app.has_sync_option(option));
+        !self.header.keep_uid.is_empty()
+            || self.manifests().any(|(_, manifest)| is_redone(manifest))
+            || self.judged_apps().any(replaces_all)
+    }
+
+    pub fn is_subjects_pod(&self, pod: &Object) -> bool {
+        !self.is_infrastructure(pod) && !self.baseline.contains(&self.objects.workload_of(pod))
+    }
+
+    /// The step's Warning Events, oldest first.
+    pub fn warnings(&self) -> impl DoubleEndedIterator<Item = Event<'_>> {
+        self.step.warnings.iter().map(Event)
+    }
+
+    /// The root and all that it has brought about. The cluster is fresh, so that is every new Application.
+    pub fn apps(&self) -> impl Iterator<Item = App<'_>> {
+        self.objects.of_kind(ARGO, "Application").filter(|app| !self.baseline.contains(&app.key())).map(App)
+    }
+
+    pub fn is_stubbed(&self, app: &Key) -> bool {
+        *app != self.root && self.header.stub_children.iter().any(|pattern| glob(pattern, &app.name))
+    }
+
+    /// Whether an Application's faults are the subject's.
+    pub fn is_judged(&self, app: &Key) -> bool {
+        !self.baseline.contains(app) && !self.is_stubbed(app)
+    }
+
+    /// The manifest of an object, and the Application that it belongs to.
+    pub fn rendered(&self, key: &Key) -> Option<(&Key, &Object)> {
+        let app = self.renderer.get(key)?;
+        Some((app, self.renders.get(app)?.get(key)?))
+    }
+
+    /// Every manifest of every Application that exists, a prerequisite's excepted.
+    pub fn manifests(&self) -> impl Iterator<Item = (&Key, &Object)> {
+        let live = self.renders.iter().filter(|(app, _)| self.objects.get(app).is_some() && self.is_judged(app));
+        live.flat_map(|(app, render)| render.values().map(move |object| (app, object)))
+    }
+
+    /// Whether an object is the cluster's or Argo CD's own, as opposed to a chart's or a prerequisite's.
+    pub fn is_infrastructure(&self, object: &Object) -> bool {
+        let is_argo =
+            object.namespace() == self.header.argocd_namespace && object.label("app.kubernetes.io/part-of") == Some("argocd");
+        let is_system = matches!(object.namespace(), "kube-system" | "local-path-storage");
+        (is_argo || is_system) && !self.renderer.contains_key(&self.objects.workload_of(object))
+    }
+
+    pub fn pods_of<'a>(&'a self, workload: &'a Key) -> impl Iterator<Item = &'a Object> {
+        self.objects.in_namespace("", "Pod", &workload.namespace).filter(move |pod| self.objects.lineage(pod).contains(workload))
+    }
+
+    /// Warnings about an object or anything that it owns, oldest first.
+    pub fn warnings_about(&self, key: &Key) -> Vec<Event<'_>> {
+        let concerns = |event: &Event| {
+            let subject = event.subject();
+            subject == *key || self.objects.get(&subject).is_some_and(|object| self.objects.lineage(object).contains(key))
+        };
+        self.warnings().filter(concerns).collect()
+    }
+
+    /// Seconds from the start of the step to a time that the cluster wrote.
+    pub fn seconds_into_step(&self, time: jiff::Timestamp) -> i64 {
+        (time.as_millisecond() - self.header.started.as_millisecond() - self.step.started as i64) / 1000
+    }
+
+    /// Whether `user` is the controller, or an account that came with the subject.
+    pub fn is_subjects(&self, user: &str) -> bool {
+        let Some((namespace, name)) = user.strip_prefix("system:serviceaccount:").and_then(|account| account.split_once(':'))
+        else {
+            return false;
+        };
+        let account = Key::new("", "ServiceAccount", namespace, name);
+        let is_used_by_subject = |(pod, (object, _)): (&Key, &(Object, Key))| {
+            !self.baseline.contains(pod)
+                && !self.is_infrastructure(object)
+                && workload::account(object).as_ref() == Some(&account)
+        };
+        let came_with_it =
+            self.renderer.contains_key(&account) || namespace != "kube-system" && !self.baseline.contains(&account);
+        user == self.header.controller || came_with_it || self.started_pods.iter().any(is_used_by_subject)
+    }
+}
+
+fn failures(app: &Object) -> Vec<Failure> {
+    let failure = |object, message: &str| Failure { app: app.key(), object, message: message.into() };
+    let tasks = App(app).tasks().filter(|task| task.has_failed()).map(|task| failure(task.key(), task.message()));
+    let conditions = App(app).errors().filter(|condition| condition.kind() != "SyncError");
+    tasks.chain(conditions.map(|condition| failure(app.key(), condition.message()))).collect()
+}

@@ -1,0 +1,68 @@
+//! The evidence that no watch delivers, gathered at the end of a step.
+
+use http::Method;
+
+use super::{Session, preview, stage::Version};
+use crate::error::Result;
+use crate::history::Entry;
+use crate::model::{Key, Object, Workload};
+
+const LOG_LINES: usize = 8;
+
+impl Session<'_> {
+    pub async fn collect_evidence(&mut self, version: &Version) -> Result<()> {
+        self.record_lookups().await?;
+        self.try_pods_of_cron_jobs().await?;
+        if self.recorder.judge.has_findings() {
+            self.record_logs().await?;
+            self.record_origins(version).await;
+        }
+        Ok(())
+    }
+
+    /// A CronJob is Healthy before its first run. A dry run shows what admission will make of its pods.
+    async fn try_pods_of_cron_jobs(&mut self) -> Result<()> {
+        let world = self.world();
+        let live =
+            world.objects.of_kind("batch", "CronJob").filter(|job| world.must_converge() && world.rendered(&job.key()).is_some());
+        for workload in live.map(Object::key).collect::<Vec<_>>() {
+            // From the cluster, because the history hides secrets.
+            let pod = Workload(&self.api.get(&workload).await?).pod();
+            let path = format!("/api/v1/namespaces/{}/pods?dryRun=All", workload.namespace);
+            let answer = self.api.send(Method::POST, &path, "application/json", Some(&pod)).await?;
+            let refusal = answer.err().map(|refusal| self.recorder.redactor.text(&refusal.message));
+            self.recorder.record(Entry::Admission { workload, refusal });
+        }
+        Ok(())
+    }
+
+    async fn record_logs(&mut self) -> Result<()> {
+        for (pod, container) in self.recorder.judge.troubled_pods() {
+            let path = format!("{}/log?container={container}&tailLines={LOG_LINES}", self.api.path_of(&pod).await?);
+            // The pod may have gone since, and a finding stands without its log.
+            if let Ok(lines) = self.api.text(&path).await {
+                self.recorder.record(Entry::Log { pod, lines });
+            }
+        }
+        Ok(())
+    }
+
+    /// The file behind each rendered object.
+    async fn record_origins(&mut self, version: &Version) {
+        let apps: Vec<Object> = self.world().apps().map(|app| app.0.clone()).collect();
+        for app in apps {
+            let files = match version.preview.as_ref().filter(|_| app.key() == self.world().root) {
+                Some(files) => files.clone(),
+                None => preview::of_live_application(self.spec, &self.api, &app.key()).await.unwrap_or_default(),
+            };
+            let rendered = self.world().renders.get(&app.key()).into_iter().flat_map(|render| render.keys());
+            let is_it = |object: &Object, key: &Key| {
+                object.kind() == key.kind && object.name() == key.name && ["", &key.namespace].contains(&object.namespace())
+            };
+            let origin = |key: &Key| {
+                Some((key.clone(), files.iter().find(|(_, objects)| objects.iter().any(|object| is_it(object, key)))?.0.clone()))
+            };
+            self.recorder.record(Entry::Origins(rendered.filter_map(origin).collect()));
+        }
+    }
+}
