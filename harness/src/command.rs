@@ -1,10 +1,10 @@
-//! Runs a program to its end. A failure carries the command, ready to paste, and its output.
+//! Runs a program to its end. A complaint carries the command, ready to paste, and its output.
 
-use std::{ffi::OsStr, process::Stdio};
+use std::{ffi::OsStr, fs::File, os::unix::process::ExitStatusExt, path::PathBuf, process::Stdio, time::Instant};
 
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use crate::error::{Error, Result};
+use crate::error::{Attempt, Error, Result};
 
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
@@ -16,6 +16,9 @@ pub trait Run {
     /// Standard output of a successful run.
     async fn bytes(&mut self, input: &[u8]) -> Result<Vec<u8>>;
 
+    /// The same, for input that is too large to hold in memory.
+    async fn bytes_from(&mut self, input: File) -> Result<Vec<u8>>;
+
     async fn text(&mut self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.bytes(&[]).await?).trim_end().to_owned())
     }
@@ -23,23 +26,38 @@ pub trait Run {
 
 impl Run for Command {
     async fn bytes(&mut self, input: &[u8]) -> Result<Vec<u8>> {
-        let command = quoted(self.as_std());
-        let failed = |output: String| Error::Command { command: command.clone(), output };
-        let piped = self.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = piped.spawn().map_err(|error| failed(error.to_string()))?;
-        let stdin = child.stdin.take();
-        let feed = async move {
-            // A program that stops reading early explains itself through its exit status.
-            if let Some(mut stdin) = stdin {
-                let _ = stdin.write_all(input).await;
-            }
-        };
-        let output = tokio::join!(feed, child.wait_with_output()).1.map_err(|error| failed(error.to_string()))?;
-        match String::from_utf8_lossy(&output.stderr).trim() {
-            _ if output.status.success() => Ok(output.stdout),
-            "" => Err(failed(output.status.to_string())),
-            complaint => Err(failed(last_lines(complaint, 30))),
+        run(self.stdin(Stdio::piped()), input).await
+    }
+
+    async fn bytes_from(&mut self, input: File) -> Result<Vec<u8>> {
+        run(self.stdin(input), &[]).await
+    }
+}
+
+/// The log names the program alone, because arguments can hold a chart's values and a URL's login.
+#[tracing::instrument(level = "debug", name = "command", skip_all, fields(program = %command.as_std().get_program().display()))]
+async fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let (program, started) = (PathBuf::from(command.as_std().get_program()), Instant::now());
+    tracing::debug!("starting");
+    let spawned = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = spawned.map_err(|source| Error::NotStarted { program: program.clone(), source })?;
+    let stdin = child.stdin.take();
+    let feed = async move {
+        // A program that stops reading early explains itself through its exit status.
+        if let Some(mut stdin) = stdin {
+            let _ = stdin.write_all(input).await;
         }
+    };
+    let output = tokio::join!(feed, child.wait_with_output()).1.attempt(format!("wait for {}", program.display()))?;
+    tracing::debug!(elapsed = ?started.elapsed(), "ended with {}", output.status);
+    if let Some(signal) = output.status.signal() {
+        return Err(Error::Killed { program, signal });
+    }
+    let complained = |output| Error::Command { command: quoted(command.as_std()), output };
+    match String::from_utf8_lossy(&output.stderr).trim() {
+        _ if output.status.success() => Ok(output.stdout),
+        "" => Err(complained(output.status.to_string())),
+        complaint => Err(complained(last_lines(complaint, 30))),
     }
 }
 
@@ -55,4 +73,34 @@ pub fn shell_words(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 pub fn last_lines(text: &str, count: usize) -> String {
     let lines: Vec<_> = text.lines().collect();
     lines[lines.len().saturating_sub(count)..].join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn failure_of(script: &str) -> Error {
+        command("sh").args(["-c", script]).text().await.unwrap_err()
+    }
+
+    #[tokio::test]
+    async fn a_program_that_cannot_start_has_not_complained() {
+        let not_executable = tempfile::NamedTempFile::new().unwrap();
+        for path in [not_executable.path(), &not_executable.path().with_extension("absent")] {
+            let error = command(path).arg("password=hunter2").text().await.unwrap_err();
+            assert!(matches!(&error, Error::NotStarted { program, .. } if program == path), "{error:?}");
+            assert!(!error.to_string().contains("hunter2"));
+        }
+    }
+
+    #[tokio::test]
+    async fn a_killed_program_has_not_complained_whatever_it_printed() {
+        assert_eq!(failure_of("echo a warning >&2; kill -KILL $$").await.to_string(), "sh was killed by signal 9");
+    }
+
+    #[tokio::test]
+    async fn a_complaint_is_the_programs_words_or_else_its_status() {
+        assert!(matches!(failure_of("echo bad chart >&2; exit 1").await, Error::Command { output, .. } if output == "bad chart"));
+        assert!(matches!(failure_of("exit 4").await, Error::Command { output, .. } if output == "exit status: 4"));
+    }
 }

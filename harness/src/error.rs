@@ -11,8 +11,20 @@ pub enum Error {
     Input(String),
     #[error("{}: {source}", path.display())]
     File { path: PathBuf, source: io::Error },
+    /// The program ran and complained. Of a program's failures, only this one can be the fault of its input.
     #[error("`{command}` failed: {output}")]
     Command { command: String, output: String },
+    #[error("cannot start {}: {source}", program.display())]
+    NotStarted { program: PathBuf, source: io::Error },
+    #[error("{} was killed by signal {signal}", program.display())]
+    Killed { program: PathBuf, signal: i32 },
+    #[error("cannot {action}: {source}")]
+    Refused { action: String, source: Refusal },
+    /// The API server gave no answer, so the request may or may not have had its effect.
+    #[error("cannot {action}: {}", with_causes(source))]
+    Connection { action: String, source: Box<kube::Error> },
+    #[error("cannot find the kind {kind}.{group}: the cluster does not serve it")]
+    UnknownKind { group: String, kind: String },
     #[error("cannot {action}: {cause}")]
     Action { action: String, cause: String },
     #[error("gave up on {what} after {} s; last seen: {last_seen}", waited.as_secs())]
@@ -21,6 +33,14 @@ pub enum Error {
     Stopped { what: String, detail: String },
     #[error("interrupted")]
     Interrupted,
+}
+
+/// What the API server said when it understood a request and declined it.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    pub code: u16,
+    pub message: String,
 }
 
 impl Error {

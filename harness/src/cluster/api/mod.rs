@@ -1,0 +1,79 @@
+//! Requests to the API server about objects of any kind.
+//!
+//! A `try_` method returns two results. The outer error is the connection's; the inner one is the server's answer.
+
+mod discovery;
+mod objects;
+mod paths;
+#[cfg(test)]
+mod tests;
+
+use std::{path::Path, sync::Arc, sync::RwLock, time::Instant};
+
+use kube::config::{KubeConfigOptions, Kubeconfig};
+
+pub use discovery::Resource;
+
+use crate::error::{Attempt, Error, Refusal, Result};
+use crate::wait;
+
+#[derive(Clone)]
+pub struct Api {
+    pub client: kube::Client,
+    config: kube::Config,
+    resources: Arc<RwLock<discovery::Resources>>,
+}
+
+impl Api {
+    pub async fn connect(kubeconfig: &Path) -> Result<Self> {
+        let file = Kubeconfig::read_from(kubeconfig).attempt("read the cluster's kubeconfig")?;
+        let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default())
+            .await
+            .attempt("use the cluster's kubeconfig")?;
+        // The cluster is on loopback, whatever HTTPS_PROXY says; and callers decide what to retry.
+        (config.proxy_url, config.default_retry) = (None, false);
+        Self::with(config, Arc::default())
+    }
+
+    fn with(config: kube::Config, resources: Arc<RwLock<discovery::Resources>>) -> Result<Self> {
+        Ok(Self { client: config.clone().try_into().attempt("make a Kubernetes client")?, config, resources })
+    }
+}
+
+/// Gives a request its deadline, and tells a refusal from a failure. `action` completes the sentence "cannot ...".
+///
+/// Neither a body nor a refusal's message is logged, because both can quote a Secret.
+async fn answer<T>(action: &str, request: impl Future<Output = kube::Result<T>>) -> Result<Result<T, Refusal>> {
+    let started = Instant::now();
+    let answer = wait::within(action, async {
+        match request.await {
+            Ok(answer) => Ok(Ok(answer)),
+            Err(kube::Error::Api(status)) => Ok(Err(Refusal { code: status.code, message: status.message })),
+            // kube declines a name that no path can hold. That is the object's fault, and the server would say the same.
+            Err(kube::Error::BuildRequest(kube::core::request::Error::Validation(message))) => {
+                Ok(Err(Refusal { code: http::StatusCode::BAD_REQUEST.as_u16(), message }))
+            }
+            Err(error @ (kube::Error::HyperError(_) | kube::Error::Service(_))) => {
+                Err(Error::Connection { action: action.into(), source: Box::new(error) })
+            }
+            Err(error) => Err(error).attempt(action),
+        }
+    })
+    .await;
+    let elapsed = started.elapsed();
+    match &answer {
+        Ok(Ok(_)) => tracing::debug!(action, ?elapsed, "request accepted"),
+        Ok(Err(refusal)) => tracing::debug!(action, ?elapsed, code = refusal.code, "request refused"),
+        Err(_) => tracing::debug!(action, ?elapsed, "request failed"),
+    }
+    answer
+}
+
+/// For a caller to whom a refusal is an error like any other.
+fn accepted<T>(action: impl Into<String>, answer: Result<T, Refusal>) -> Result<T> {
+    answer.map_err(|source| Error::Refused { action: action.into(), source })
+}
+
+async fn demand<T>(action: &str, request: impl Future<Output = kube::Result<T>>) -> Result<T> {
+    accepted(action, answer(action, request).await?)
+}

@@ -1,0 +1,45 @@
+//! Requests by path, for what is not one object of a known kind: health checks, reviews, lists and logs.
+
+use http::{Method, Request, header};
+use kube::api::GetParams;
+use serde_json::Value;
+
+use super::{Api, accepted, answer, demand};
+use crate::error::{Attempt, Refusal, Result};
+use crate::model::{Key, Object};
+
+const JSON: &str = "application/json";
+
+impl Api {
+    pub async fn path_of(&self, key: &Key) -> Result<String> {
+        let collection = kube::core::Request::new(self.resource(&key.group, &key.kind).await?.path(&key.namespace));
+        Ok(collection.get(&key.name, &GetParams::default()).attempt(format!("name {key} in a request"))?.uri().path().into())
+    }
+
+    pub async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        media_type: &str,
+        body: Option<&Value>,
+    ) -> Result<Result<Object, Refusal>> {
+        let action = format!("{method} {path}");
+        let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, media_type);
+        let request = request.body(body.map(Value::to_string).unwrap_or_default().into_bytes()).attempt(&action)?;
+        answer(&action, self.client.request(request)).await
+    }
+
+    pub async fn text(&self, path: &str) -> Result<String> {
+        let action = format!("read {path}");
+        let request = Request::get(path).header(header::ACCEPT, "*/*").body(Vec::new()).attempt(&action)?;
+        demand(&action, self.client.request_text(request)).await
+    }
+
+    pub async fn try_get(&self, path: &str) -> Result<Result<Object, Refusal>> {
+        self.send(Method::GET, path, JSON, None).await
+    }
+
+    pub async fn post(&self, path: &str, body: &Value) -> Result<Object> {
+        accepted(format!("post to {path}"), self.send(Method::POST, path, JSON, Some(body)).await?)
+    }
+}
