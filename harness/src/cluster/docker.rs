@@ -7,8 +7,9 @@ use bollard::query_parameters as query;
 use futures::TryStreamExt;
 use tokio::process::Command;
 
-use crate::command::{Run, command};
+use crate::command::Run;
 use crate::error::{AtPath, Attempt, Error, Result};
+pub use crate::toolchain::docker::{cli, host};
 use crate::toolchain::{Image, Toolchain};
 use crate::{data, files, wait};
 
@@ -18,17 +19,6 @@ const NODE_LABEL: &str = "io.x-k8s.kind.role";
 const OWNER_LABEL: &str = "syncproof.test/owner";
 const HOST_LABEL: &str = "syncproof.test/host";
 const THAW_PATIENCE: Duration = Duration::from_secs(10);
-
-/// The libraries do not know Docker contexts, so the command line is held to the engine that they use.
-pub fn host() -> String {
-    std::env::var("DOCKER_HOST").ok().filter(|host| !host.is_empty()).unwrap_or_else(|| "unix:///var/run/docker.sock".into())
-}
-
-pub fn cli() -> Command {
-    let mut docker = command("docker");
-    docker.env("DOCKER_HOST", host()).env_remove("DOCKER_CONTEXT");
-    docker
-}
 
 pub fn exec(container: &str) -> Command {
     let mut docker = cli();
@@ -48,14 +38,9 @@ pub async fn thaw(node: &str) {
 
 /// Feeds an image archive to the containerd in `container`.
 pub async fn import_into(container: &str, archive: &Path) -> Result<()> {
-    let mut import = exec(container);
-    import
-        .args(["ctr", "--namespace=k8s.io", "images", "import", "--all-platforms", "-"])
-        .stdin(std::fs::File::open(archive).at(archive)?);
-    let output = import.output().await.attempt("run docker")?;
-    let failed =
-        || Error::action(format!("load {} into {container}", archive.display()), String::from_utf8_lossy(&output.stderr).trim());
-    if output.status.success() { Ok(()) } else { Err(failed()) }
+    let import = ["ctr", "--namespace=k8s.io", "images", "import", "--all-platforms", "-"];
+    let imported = exec(container).args(import).bytes_from(std::fs::File::open(archive).at(archive)?).await;
+    imported.map(drop).attempt(format!("load {} into {container}", archive.display()))
 }
 
 fn hostname() -> String {
@@ -146,6 +131,7 @@ impl Engine {
         let name = if image.preload.is_empty() { image.name.clone() } else { format!("{}-loaded", image.name) };
         let _lock = files::lock(toolchain.cache.join("locks").join(format!("engine-{}", files::name(&image.archive)))).await?;
         if self.0.inspect_image(&name).await.is_err() {
+            tracing::info!(image = image.name, "loading into Docker");
             let file = tokio::fs::File::open(&image.archive).await.at(&image.archive)?;
             let stream = tokio_util::io::ReaderStream::with_capacity(file, 1 << 20);
             let loading =

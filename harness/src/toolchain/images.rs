@@ -4,15 +4,17 @@
 use std::{collections::BTreeMap, fs, path::Path, path::PathBuf, sync::LazyLock};
 
 use futures::future::{BoxFuture, FutureExt};
+use oci_spec::image::Config;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::{Toolchain, Versions, layers};
+use super::{Toolchain, Versions, archive::Assembly, docker, layers};
 use crate::command::Run;
 use crate::error::{AtPath, Attempt, Error, Result};
-use crate::{cluster::docker, data, digest, files};
+use crate::{data, digest, files};
 
 pub const TOOLBOX: &str = "syncproof.test/toolbox:1";
+const DEFAULT_PATH: &str = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -56,7 +58,18 @@ struct ImageRecipe {
     layers: Vec<String>,
     tags: Vec<String>,
     preload: Vec<String>,
+    /// Kept as it is written, because the image's name is a hash of the recipe's text.
     config: Map<String, Value>,
+}
+
+impl ImageRecipe {
+    fn config(&self) -> serde_json::Result<Config> {
+        let mut config: Config = serde_json::from_value(self.config.clone().into())?;
+        if config.env().is_none() {
+            config.set_env(Some(vec![DEFAULT_PATH.into()]));
+        }
+        Ok(config)
+    }
 }
 
 static RECIPES: LazyLock<Recipes> = LazyLock::new(|| data::parsed("images/recipes.yaml"));
@@ -87,7 +100,9 @@ impl Toolchain {
         if !archive.exists() {
             let partial = archive.with_extension("partial");
             files::write(&partial, "")?;
+            tracing::info!(image = name, "not in the cache");
             make(&partial).await?;
+            tracing::info!(image = name, "cached");
             fs::rename(&partial, &archive).at(&archive)?;
         }
         Ok(Image { name: name.into(), archive, preload: Vec::new() })
@@ -141,7 +156,8 @@ impl Toolchain {
     }
 
     async fn assemble(&self, name: String, recipe: &'static ImageRecipe, versions: Versions) -> Result<Assembly> {
-        let mut assembly = Assembly { tags: vec![name], layers: Vec::new(), config: recipe.config.clone() };
+        let config = recipe.config().attempt(format!("read the recipe of {name}"))?;
+        let mut assembly = Assembly { tags: vec![name], layers: Vec::new(), config };
         for layer in &recipe.layers {
             assembly.layers.push(self.layer(layer, &RECIPES.layers[layer], versions).await?);
         }
@@ -163,31 +179,16 @@ impl Toolchain {
     }
 }
 
-struct Assembly {
-    tags: Vec<String>,
-    layers: Vec<PathBuf>,
-    config: Map<String, Value>,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Assembly {
-    fn write(mut self, target: &Path) -> std::io::Result<()> {
-        let mut archive = tar::Builder::new(fs::File::create(target)?);
-        let (mut names, mut digests) = (Vec::new(), Vec::new());
-        for layer in &self.layers {
-            let sha256 = digest::sha256_of(fs::File::open(layer)?)?;
-            let name = format!("blobs/sha256/{sha256}");
-            archive.sparse(false);
-            archive.append_path_with_name(layer, &name)?;
-            names.push(name);
-            digests.push(format!("sha256:{sha256}"));
+    #[test]
+    fn every_setting_of_a_recipe_reaches_its_image() {
+        for (role, recipe) in &RECIPES.images {
+            let mut written = recipe.config.clone();
+            written.entry("Env").or_insert(vec![DEFAULT_PATH].into());
+            assert_eq!(serde_json::to_value(recipe.config().unwrap()).unwrap(), Value::Object(written), "{role}");
         }
-        self.config.entry("Env").or_insert(json!(["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"]));
-        let rootfs = json!({"type": "layers", "diff_ids": digests});
-        let config = json!({"architecture": "amd64", "os": "linux", "config": self.config, "rootfs": rootfs}).to_string();
-        let config_name = format!("blobs/sha256/{}", digest::sha256(&config));
-        layers::append(&mut archive, &config_name, config.as_bytes())?;
-        let manifest = json!([{"Config": config_name, "RepoTags": self.tags, "Layers": names}]).to_string();
-        layers::append(&mut archive, "manifest.json", manifest.as_bytes())?;
-        archive.finish()
     }
 }

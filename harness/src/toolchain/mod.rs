@@ -1,12 +1,15 @@
 //! Pinned programs and images, fetched on first use and cached per user.
 
+mod archive;
 pub mod bundle;
+pub mod docker;
 mod images;
 mod layers;
 mod programs;
 
 use std::path::PathBuf;
 
+pub use archive::SavedImage;
 pub use images::{Image, ImageSource, KindImages, TOOLBOX};
 
 use crate::pins::Versions;

@@ -41,6 +41,8 @@ impl Toolchain {
         self.cache.join("programs").join(format!("{}-{}-{pinned}", packages[0].name, packages[0].version))
     }
 
+    /// The log leaves out the channel, whose URL can hold a login.
+    #[tracing::instrument(name = "download", skip_all, fields(package = packages[0].file))]
     async fn install(&self, packages: &[Package], prefix: &Path) -> Result<()> {
         // A package cache of its own: nothing that an interrupted download left can be picked up.
         let downloads = self.cache.join("downloads").join(files::name(prefix));
@@ -51,7 +53,9 @@ impl Toolchain {
         let bars = IndicatifReporter::builder().with_multi_progress(self.progress.clone()).clear_when_done(true).finish();
         let installer = Installer::new().with_package_cache(PackageCache::new(&downloads)).with_reporter(bars);
         let action = format!("download {} from {}", packages[0].file, pins().channel);
+        tracing::info!(packages = packages.len(), "starting");
         installer.install(prefix, records).await.attempt(action)?;
+        tracing::info!("verified and unpacked");
         fs::remove_dir_all(&downloads).at(&downloads)?;
         files::write(&prefix.join(COMPLETE), inventory(prefix)?)
     }

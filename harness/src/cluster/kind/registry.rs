@@ -1,27 +1,31 @@
 //! Fills the mirror's registry, and points the nodes at it.
 
-use std::{collections::BTreeSet, collections::HashMap, io::Read, path::Path};
+use std::{collections::BTreeSet, path::Path};
 
 use http::HeaderValue;
 use oci_client::client::{ClientConfig, ClientProtocol};
+use oci_client::manifest::{IMAGE_MANIFEST_LIST_MEDIA_TYPE, IMAGE_MANIFEST_MEDIA_TYPE};
 use oci_client::{Client, Reference, secrets::RegistryAuth};
-use serde_json::{Value, json};
+use oci_spec::image::{Descriptor, ImageIndex, ImageManifest, ImageManifestBuilder, MediaType, SCHEMA_VERSION, Sha256Digest};
+use serde::Deserialize;
 
 use super::{Nodes, services::REGISTRY_PORT, services::Service};
 use crate::cluster::{ClusterSpec, docker};
 use crate::command::Run;
-use crate::error::{AtPath, Attempt, Error, Result};
-use crate::model::{Json, REGISTRY};
-use crate::toolchain::{KindImages, TOOLBOX};
+use crate::error::{AtPath, Attempt, Result};
+use crate::model::REGISTRY;
+use crate::toolchain::{KindImages, SavedImage, TOOLBOX};
 use crate::{digest, files};
 
-const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
-const ACCEPTED: [&str; 4] = [
-    MANIFEST,
-    "application/vnd.oci.image.index.v1+json",
-    "application/vnd.docker.distribution.manifest.v2+json",
-    "application/vnd.docker.distribution.manifest.list.v2+json",
-];
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// What a tag or a digest names. Docker's two formats have the same fields as these.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "the registry sent neither an image's manifest nor an index")]
+enum Manifest {
+    Index(Box<ImageIndex>),
+    Image(Box<ImageManifest>),
+}
 
 struct Mirror {
     client: Client,
@@ -84,8 +88,8 @@ impl Mirror {
         self.client.mount_blob(&under_mirror, &original, digest).await.map(drop).attempt(format!("mirror a layer of {image}"))
     }
 
-    async fn push_manifest(&self, image: &Reference, tag: &str, manifest: &[u8], media_type: &str) -> Result<()> {
-        let media_type = HeaderValue::from_str(media_type).attempt(format!("mirror {image}"))?;
+    async fn push_manifest(&self, image: &Reference, tag: &str, manifest: &[u8], media_type: MediaType) -> Result<()> {
+        let media_type = HeaderValue::from_str(media_type.as_ref()).attempt(format!("mirror {image}"))?;
         for place in self.places(image, tag) {
             self.client
                 .push_manifest_raw(&place, manifest.to_vec(), media_type.clone())
@@ -95,54 +99,75 @@ impl Mirror {
         Ok(())
     }
 
+    async fn push_described(&self, image: &Reference, media_type: MediaType, bytes: Vec<u8>) -> Result<Descriptor> {
+        let sha256: Sha256Digest = digest::sha256(&bytes).parse().attempt(format!("mirror a layer of {image}"))?;
+        let descriptor = Descriptor::new(media_type, bytes.len() as u64, sha256);
+        self.push_blob(image, bytes, descriptor.digest().as_ref()).await.map(|()| descriptor)
+    }
+
     async fn push_archive(&self, archive: &Path, image: &Reference) -> Result<()> {
-        let path = archive.to_owned();
-        let mut members = files::blocking(move || read_members(&path).at(&path)).await?;
-        let index: Value = serde_json::from_slice(&members.remove("manifest.json").unwrap_or_default())
-            .attempt(format!("read {}", archive.display()))?;
-        let mut descriptors = Vec::new();
-        for name in std::iter::once(index.text("/0/Config")).chain(index.texts("/0/Layers")) {
-            let bytes = members
-                .get(name)
-                .cloned()
-                .ok_or_else(|| Error::action(format!("read {}", archive.display()), format!("it lacks {name}")))?;
-            let media_type = match descriptors.len() {
-                0 => "application/vnd.oci.image.config.v1+json",
-                _ if bytes.starts_with(&[0x1f, 0x8b]) => "application/vnd.oci.image.layer.v1.tar+gzip",
-                _ => "application/vnd.oci.image.layer.v1.tar",
-            };
-            let digest = format!("sha256:{}", digest::sha256(&bytes));
-            descriptors.push(json!({"mediaType": media_type, "digest": digest, "size": bytes.len()}));
-            self.push_blob(image, bytes, &digest).await?;
+        tracing::info!(%image, "mirroring from an archive");
+        let (path, action) = (archive.to_owned(), format!("mirror {image}"));
+        let saved = files::blocking(move || SavedImage::read(&path).at(&path)).await?;
+        let config = self.push_described(image, MediaType::ImageConfig, saved.config).await?;
+        let mut layers = Vec::new();
+        for layer in saved.layers {
+            let media_type = if layer.starts_with(&GZIP_MAGIC) { MediaType::ImageLayerGzip } else { MediaType::ImageLayer };
+            layers.push(self.push_described(image, media_type, layer).await?);
         }
-        let manifest = json!({"schemaVersion": 2, "mediaType": MANIFEST, "config": descriptors.remove(0), "layers": descriptors});
-        self.push_manifest(image, image.tag().unwrap_or("latest"), manifest.to_string().as_bytes(), MANIFEST).await
+        let manifest = ImageManifestBuilder::default().schema_version(SCHEMA_VERSION).media_type(MediaType::ImageManifest);
+        let manifest = manifest.config(config).layers(layers).build().attempt(&action)?;
+        let bytes = serde_json::to_vec(&manifest).attempt(&action)?;
+        self.push_manifest(image, image.tag().unwrap_or("latest"), &bytes, MediaType::ImageManifest).await
     }
 
     /// Copies manifests byte for byte, so that digests stay what they were.
     async fn copy(&self, image: &Reference, tag: Option<&str>) -> Result<()> {
+        tracing::info!(%image, "mirroring from its registry");
         let action = format!("copy {image} into the mirror");
-        let (bytes, digest) = self.client.pull_manifest_raw(image, &RegistryAuth::Anonymous, &ACCEPTED).await.attempt(&action)?;
-        let manifest: Value = serde_json::from_slice(&bytes).attempt(&action)?;
-        for member in manifest.list("/manifests") {
-            Box::pin(self.copy(&image.clone_with_digest(member.text("/digest").into()), None)).await?;
-        }
-        for blob in manifest.list("/layers").iter().chain(manifest.get("config")) {
-            let mut content = Vec::new();
-            self.client.pull_blob(image, blob.text("/digest"), &mut content).await.attempt(&action)?;
-            self.push_blob(image, content, blob.text("/digest")).await?;
-        }
-        let media_type = manifest["mediaType"].as_str().unwrap_or(ACCEPTED[usize::from(manifest.has("/manifests"))]);
+        let (manifest, index) = (MediaType::ImageManifest, MediaType::ImageIndex);
+        let accepted = [manifest.as_ref(), index.as_ref(), IMAGE_MANIFEST_MEDIA_TYPE, IMAGE_MANIFEST_LIST_MEDIA_TYPE];
+        let (bytes, digest) = self.client.pull_manifest_raw(image, &RegistryAuth::Anonymous, &accepted).await.attempt(&action)?;
+        let media_type = match serde_json::from_slice(&bytes).attempt(&action)? {
+            Manifest::Index(index) => {
+                for member in index.manifests() {
+                    Box::pin(self.copy(&image.clone_with_digest(member.digest().to_string()), None)).await?;
+                }
+                index.media_type().clone().unwrap_or(MediaType::ImageIndex)
+            }
+            Manifest::Image(manifest) => {
+                for blob in manifest.layers().iter().chain([manifest.config()]) {
+                    let (digest, mut content): (&str, _) = (blob.digest().as_ref(), Vec::new());
+                    self.client.pull_blob(image, digest, &mut content).await.attempt(&action)?;
+                    self.push_blob(image, content, digest).await?;
+                }
+                manifest.media_type().clone().unwrap_or(MediaType::ImageManifest)
+            }
+        };
         self.push_manifest(image, tag.unwrap_or(&digest), &bytes, media_type).await
     }
 }
 
-fn read_members(archive: &Path) -> std::io::Result<HashMap<String, Vec<u8>>> {
-    let mut members = HashMap::new();
-    for entry in tar::Archive::new(std::fs::File::open(archive)?).entries()? {
-        let (mut entry, mut bytes) = (entry?, Vec::new());
-        entry.read_to_end(&mut bytes)?;
-        members.insert(entry.path()?.display().to_string(), bytes);
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn dockers_formats_are_read_and_keep_their_media_types() {
+        let digest = format!("sha256:{}", digest::sha256(""));
+        let platform = json!({"architecture": "unknown", "os": "unknown"});
+        let member = json!({"mediaType": IMAGE_MANIFEST_MEDIA_TYPE, "digest": digest, "size": 0, "platform": platform});
+        let list = json!({"schemaVersion": 2, "mediaType": IMAGE_MANIFEST_LIST_MEDIA_TYPE, "manifests": [member]});
+        let Ok(Manifest::Index(index)) = serde_json::from_value(list) else { panic!("a list is an index") };
+        assert_eq!(index.media_type(), &Some(IMAGE_MANIFEST_LIST_MEDIA_TYPE.into()));
+
+        let blob = json!({"mediaType": "application/vnd.docker.container.image.v1+json", "digest": digest, "size": 0});
+        let image = json!({"schemaVersion": 2, "mediaType": IMAGE_MANIFEST_MEDIA_TYPE, "config": blob, "layers": [blob]});
+        let Ok(Manifest::Image(image)) = serde_json::from_value(image) else { panic!("a manifest is an image's") };
+        assert_eq!(image.media_type(), &Some(IMAGE_MANIFEST_MEDIA_TYPE.into()));
+
+        assert!(serde_json::from_value::<Manifest>(json!({"schemaVersion": 1, "fsLayers": []})).is_err());
     }
-    Ok(members)
 }
