@@ -19,6 +19,7 @@ mod files;
 mod history;
 mod judge;
 mod limits;
+mod logging;
 mod model;
 mod pins;
 mod pki;
@@ -38,11 +39,13 @@ use std::{path::Path, process::ExitCode};
 /// It takes the test runner's arguments from the command line, and its options from `SYNCPROOF_*`
 /// variables. Listing the tests starts nothing.
 pub fn conformance(suites: impl AsRef<Path>) -> ExitCode {
+    logging::start();
     cli::finish(cli::trials::run(suites.as_ref()))
 }
 
 /// The `syncproof` program. Not for use as a library.
 #[doc(hidden)]
 pub fn main() -> ExitCode {
+    logging::start();
     cli::finish(cli::run())
 }
