@@ -29,7 +29,7 @@ impl Rule for Startable {
         for workload in live.filter(|found| found.0.key().is_built_in() && !found.runs_once() && !found.is_switched_off()) {
             let key = workload.0.key();
             let name = named(world, &key);
-            let refusal = world.step.refused_pods.get(&key).filter(|words| messages::webhook_in(words).is_none());
+            let refusal = world.step.refused_pods.get(&key).filter(|words| messages::webhook_in(words).is_none() && !messages::is_too_early(words));
             let (message, diagnosis) = match (lacked_by(world, workload), refusal, workload::breaks_non_root_policy(workload.0)) {
                 (Some(need), ..) if may_yet_be_made(world, &need) => {
                     answer.assumed = Some(format!("something makes {need} before {key} needs it"));

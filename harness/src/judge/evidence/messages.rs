@@ -293,7 +293,7 @@ pub fn is_harmless(reason: &str, message: &str) -> bool {
             has_any(message, &["PersistentVolumeClaim", "persistentvolumeclaim", "unschedulable", "skip schedule"])
         }
         "FailedMount" => has_any(message, &["failed to sync", "kube-root-ca.crt"]),
-        "FailedCreate" => message.contains("serviceaccount \"default\" not found") || is_conflict,
+        "FailedCreate" => is_too_early(message) || is_conflict,
         // These clusters have no metrics API, which the report says.
         "FailedComputeMetricsReplicas" => true,
         _ => is_conflict || reason.starts_with("FailedGet") && reason.ends_with("Metric"),
@@ -311,6 +311,11 @@ pub fn liveness(message: &str) -> Option<Liveness> {
         true => Some(Liveness::Failed { timed_out: has_any(message, &["timed out", "deadline exceeded", "timeout"]) }),
         false => message.contains("failed liveness probe").then_some(Liveness::Killing),
     }
+}
+
+/// Whether admission refused only because Kubernetes had not yet done its own part for a new namespace or quota.
+pub fn is_too_early(message: &str) -> bool {
+    has_any(message, &["status unknown for quota", "serviceaccount \"default\" not found"])
 }
 
 #[cfg(test)]
