@@ -111,3 +111,31 @@ jobs:
           SYNCPROOF_ARGOCD_MANIFESTS="$RUNNER_TEMP/@version@.yaml" cargo test --locked --lib -- --ignored
       - name: The manual's examples work
         run: cargo test --locked --test product -- --ignored 'docs::'
+
+  mutations:
+    runs-on: ubuntu-latest
+    timeout-minutes: 180
+    env:
+      MUTATIONS_SEED: ${{ github.run_number }}
+      MUTATIONS_WIDTH: 3
+    steps:
+      - uses: actions/checkout@v4
+      - name: Clone the public charts
+        run: |
+          yq '.public[] | [.name, .repository, .path, .commit] | join(" ")' harness/tests/mutations/subjects.yaml |
+            while read -r name repository path commit; do
+              git clone --quiet --bare --filter=blob:none "$repository" "$RUNNER_TEMP/clones/$name"
+              mkdir -p "$RUNNER_TEMP/public/$name"
+              git -C "$RUNNER_TEMP/clones/$name" archive "$commit:$path" | tar -x -C "$RUNNER_TEMP/public/$name"
+            done
+        shell: bash
+      - name: No mutant passes
+        run: cargo test --locked --test mutations -- --ignored --nocapture
+        env:
+          MUTATIONS_PUBLIC: ${{ runner.temp }}/public
+          MUTATIONS_OUT: ${{ runner.temp }}/mutations
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: mutations
+          path: ${{ runner.temp }}/mutations
