@@ -28,7 +28,7 @@ use settings::Settings;
 #[ignore = "starts a cluster for each mutant; the nightly run has it"]
 async fn no_mutant_passes() {
     let settings = Settings::from_environment();
-    let program = Program(settings.program.clone());
+    let program = Program { path: settings.program.clone(), time_bound: settings.timeout.clone() };
     let subjects = subjects::render(&settings, &program.helm().await);
     let mutants = plan::plan(&settings.chosen_kinds(), &subjects, settings.seed, settings.width);
     assert!(!mutants.is_empty(), "no chosen kind applies to a chosen subject");
@@ -43,7 +43,7 @@ async fn no_mutant_passes() {
     let mut unsound = Vec::new();
     for (control, outcome) in check_all(&program, &controls, &out, settings.jobs).await {
         if outcome.verdict != Verdict::Pass {
-            score.problems.push(format!("{} is {outcome}, so its mutants were not run", control.name()));
+            score.problems.push(format!("{}, whose mutants were not run: {outcome}", control.name()));
             unsound.push(control.name());
         }
     }

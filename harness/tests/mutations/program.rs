@@ -1,5 +1,6 @@
 //! Runs the program under test, and reads its verdict.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -10,35 +11,40 @@ use crate::chart;
 use crate::manifest::Manifest;
 use crate::plan::Mutant;
 
-const TIME_BOUND: &str = "30s";
+/// Reasons for an `inconclusive` that the break did not cause.
+const UNRELATED: [&str; 2] = ["short of CPU", "the upgrade was not tried"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verdict {
     Pass,
     Fail,
     Inconclusive,
-    /// The program broke, or refused its input. That says nothing about the judge.
+    /// The program broke, refused its input, or never came to the break. That says nothing about the judge.
     Problem,
 }
 
 pub struct Outcome {
     pub verdict: Verdict,
-    /// The codes of the findings, or what went wrong.
+    /// The codes of the findings, or why there is no verdict.
     pub detail: String,
 }
 
 impl fmt::Display for Outcome {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(format!("{:?} {}", self.verdict, self.detail).to_lowercase().trim_end())
+        let verdict = format!("{:?}", self.verdict).to_lowercase();
+        formatter.write_str(format!("{verdict} {}", self.detail).trim_end())
     }
 }
 
-pub struct Program(pub PathBuf);
+pub struct Program {
+    pub path: PathBuf,
+    pub time_bound: String,
+}
 
 impl Program {
     /// With none of the caller's settings but those for the cache, so that nothing is allowed or skipped unseen.
     fn command(&self) -> Command {
-        let mut command = Command::new(&self.0);
+        let mut command = Command::new(&self.path);
         let is_setting = |name: &str| name.starts_with("SYNCPROOF_") || name.starts_with("GITHUB_");
         for (name, _) in std::env::vars() {
             if is_setting(&name) && !["SYNCPROOF_CACHE_DIR", "SYNCPROOF_CHANNEL"].contains(&name.as_str()) {
@@ -64,7 +70,7 @@ impl Program {
             chart::write(&folder.join("old"), &mutant.subject.name, old);
             command.arg("--upgrade-from").arg(folder.join("old"));
         }
-        let output = command.args(["--provider", "local", "--timeout", TIME_BOUND]).output().await.unwrap();
+        let output = command.args(["--provider", "local", "--timeout", &self.time_bound]).output().await.unwrap();
         std::fs::write(folder.join("output.txt"), [output.stderr, output.stdout].concat()).unwrap();
         let report = std::fs::read(folder.join("out/report.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         outcome(output.status.code(), &report.unwrap_or_default())
@@ -72,16 +78,16 @@ impl Program {
 }
 
 fn outcome(exit_code: Option<i32>, report: &Value) -> Outcome {
-    let verdict = match (report.text("/scenarios/0/verdict"), exit_code) {
-        ("pass", Some(0)) => Verdict::Pass,
-        ("fail", Some(1)) => Verdict::Fail,
-        ("inconclusive", Some(3)) => Verdict::Inconclusive,
-        (verdict, _) => {
-            return Outcome { verdict: Verdict::Problem, detail: format!("(verdict `{verdict}`, exit {exit_code:?})") };
-        }
+    let scenario = report.at("/scenarios/0");
+    let codes: BTreeSet<_> = scenario.list("/findings").iter().map(|finding| finding.text("/code")).collect();
+    let reasons = scenario.list("/reasons").iter().filter_map(Value::as_str).collect::<Vec<_>>().join("; ");
+    let (verdict, detail) = match (scenario.text("/verdict"), exit_code) {
+        ("pass", Some(0)) => (Verdict::Pass, String::new()),
+        ("fail", Some(1)) => (Verdict::Fail, Vec::from_iter(codes).join(", ")),
+        ("inconclusive", Some(3)) if !UNRELATED.iter().any(|words| reasons.contains(words)) => (Verdict::Inconclusive, reasons),
+        (verdict, _) => (Verdict::Problem, format!("(verdict `{verdict}`, exit code {exit_code:?}) {reasons}")),
     };
-    let codes: std::collections::BTreeSet<_> = report.list("/scenarios/0/findings").iter().map(|it| it.text("/code")).collect();
-    Outcome { verdict, detail: Vec::from_iter(codes).join(", ") }
+    Outcome { verdict, detail }
 }
 
 #[test]
@@ -89,4 +95,10 @@ fn an_error_or_a_refusal_is_no_kill() {
     let verdict = |word: &str, code| outcome(code, &serde_json::json!({"scenarios": [{"verdict": word}]})).verdict;
     assert_eq!([verdict("fail", Some(1)), verdict("inconclusive", Some(3))], [Verdict::Fail, Verdict::Inconclusive]);
     assert_eq!([verdict("error", Some(3)), verdict("", Some(2)), verdict("fail", None)], [Verdict::Problem; 3]);
+}
+
+#[test]
+fn a_starved_run_is_no_kill() {
+    let scenario = serde_json::json!({"verdict": "inconclusive", "reasons": ["30s passed, but this machine was short of CPU"]});
+    assert_eq!(outcome(Some(3), &serde_json::json!({"scenarios": [scenario]})).verdict, Verdict::Problem);
 }

@@ -17,7 +17,7 @@ impl Score {
     pub fn add(&mut self, mutant: &Mutant, outcome: Outcome) {
         match outcome.verdict {
             Verdict::Pass => self.survivors.push(format!("{} [{}]", mutant.name(), mutant.site)),
-            Verdict::Problem => self.problems.push(format!("{} is {outcome}", mutant.name())),
+            Verdict::Problem => self.problems.push(format!("{} {}", mutant.name(), outcome.detail)),
             Verdict::Fail | Verdict::Inconclusive => {}
         }
         self.by_kind.entry(mutant.kind).or_default().push(outcome);

@@ -14,6 +14,8 @@ pub struct Settings {
     pub seed: u64,
     #[arg(long, env = "MUTATIONS_JOBS", default_value_t = 2, value_parser = at_least_one())]
     pub jobs: usize,
+    #[arg(long, env = "MUTATIONS_TIMEOUT", default_value = "30s")]
+    pub timeout: String,
     /// On how many fixtures, and on how many public charts, each kind is tried.
     #[arg(long, env = "MUTATIONS_WIDTH", default_value_t = 1, value_parser = at_least_one())]
     pub width: usize,
