@@ -48,6 +48,8 @@ pub enum Diagnosis {
     KilledByProbe,
     PodRefused,
     PodLacks(Need),
+    UnknownPort,
+    LeadsNowhere,
     Drift {
         object: Key,
         cause: DriftCause,
@@ -75,7 +77,9 @@ pub enum Diagnosis {
     HookNotRun,
     RenderedTwice,
     DroppedField,
+    SpentServer,
     Lost(Deletion),
+    AbandonedClaim,
 }
 
 #[derive(Clone, Copy)]

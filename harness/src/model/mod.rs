@@ -3,6 +3,7 @@
 mod activity;
 mod application;
 mod expect;
+pub mod network;
 mod object;
 mod source;
 mod span;

@@ -161,6 +161,32 @@ impl<'a> Workload<'a> {
         self.0.number("/spec/ttlSecondsAfterFinished")
     }
 
+    pub fn pod_label(self, name: &str) -> Option<&'a str> {
+        workload::pod_template(self.0)?["metadata"]["labels"][name].as_str()
+    }
+
+    /// A container whose readiness or startup probe names a port that it does not have, and that name.
+    pub fn unknown_probe_port(self) -> Option<(&'a str, &'a str)> {
+        let pointers = ["readinessProbe", "startupProbe"]
+            .map(|probe| ["httpGet", "tcpSocket"].map(|action| format!("/{probe}/{action}/port")));
+        workload::containers(workload::pod_template(self.0)?).find_map(|container| {
+            let is_unknown = |port: &&str| container.list("/ports").iter().all(|known| known["name"] != *port);
+            let port = pointers.iter().flatten().filter_map(|pointer| container.at(pointer).as_str()).find(is_unknown)?;
+            Some((container.text("/name"), port))
+        })
+    }
+
+    /// Each claim that it mounts, with the path.
+    pub fn mounted_claims(self) -> Vec<(Key, &'a str)> {
+        let Some(template) = workload::pod_template(self.0) else { return Vec::new() };
+        let claim_of = |mount: &'a Value| {
+            let volume = template.list("/spec/volumes").iter().find(|volume| volume["name"] == mount["name"])?;
+            let name = volume.at("/persistentVolumeClaim/claimName").as_str()?;
+            Some((Key::new("", "PersistentVolumeClaim", self.0.namespace(), name), mount.text("/mountPath")))
+        };
+        workload::containers(template).flat_map(|container| container.list("/volumeMounts")).filter_map(claim_of).collect()
+    }
+
     /// A pod as its controller would ask for it.
     pub fn pod(self) -> Object {
         let template = workload::pod_template(self.0).unwrap_or(self.0);

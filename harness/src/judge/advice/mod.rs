@@ -94,6 +94,12 @@ pub fn remedy(world: &World, diagnosis: &Diagnosis) -> (String, Vec<Fix>) {
         Diagnosis::DroppedField => {
             "Kubernetes drops a field that it does not know. Check its spelling and its indentation, or remove it."
         }
+        Diagnosis::SpentServer => "Make it a plain resource.",
+        Diagnosis::UnknownPort => "Name one of the container's `ports`, or give the number.",
+        Diagnosis::LeadsNowhere => "Make the two agree, so that traffic reaches the pods.",
+        Diagnosis::AbandonedClaim => {
+            "Keep the names of the StatefulSet and of its claim templates. If users move the data themselves, allow `data-loss` for the claim."
+        }
         Diagnosis::Lost(deletion) => loss(*deletion),
     };
     (words.into(), Vec::new())

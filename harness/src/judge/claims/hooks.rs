@@ -5,9 +5,9 @@
 use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
-use crate::judge::evidence::{hooks, hooks::HookRun, words::named};
+use crate::judge::evidence::{World, hooks, hooks::HookRun, words::named};
 use crate::judge::fault::{Diagnosis, Fault};
-use crate::model::{Code, Step, hook_words};
+use crate::model::{Code, Key, Object, Step, Workload, hook_words};
 
 pub struct Hooks;
 
@@ -38,6 +38,7 @@ impl Rule for Hooks {
                 let (message, diagnosis) = match run {
                     HookRun::AsRendered => {
                         answer.held = Some("the hooks have run as rendered".into());
+                        answer.faults.extend(served_nobody(world, &app_key, hook));
                         continue;
                     }
                     HookRun::Outdated | HookRun::Never if is_for_installs => {
@@ -57,4 +58,16 @@ impl Rule for Hooks {
         }
         answer
     }
+}
+
+/// A server that lives only during a sync can be there only for other hooks.
+fn served_nobody(world: &World, app: &Key, hook: &Object) -> Option<Fault> {
+    let key = hook.key();
+    let is_gone = world.objects.get(&key).is_none_or(Object::is_terminating);
+    let has_clients = hooks::of(world, app).any(|other| Workload(other).runs_once());
+    (matches!(hook.kind(), "Deployment" | "StatefulSet") && is_gone && !has_clients).then(|| {
+        let message =
+            format!("{} is a hook that every sync deletes again, and no hook Job is there to use it", named(world, &key));
+        Fault::new(Code::NotApplied, message, [&key, app], Diagnosis::SpentServer)
+    })
 }

@@ -1,5 +1,6 @@
 //! The rules, a file each. A rule serves one claim, reads the evidence at the end of a step, and knows no other rule.
 
+mod abandoned_claims;
 mod applied;
 mod assertion;
 mod converged;
@@ -18,6 +19,7 @@ mod kept;
 mod outside_source;
 mod pods;
 mod removal;
+mod routes;
 mod second_sync;
 mod shared_resource;
 mod source;
@@ -47,7 +49,7 @@ pub trait Rule: Sync {
 }
 
 /// In the order of the report: causes come before what follows from them.
-pub static RULES: [&dyn Rule; 27] = [
+pub static RULES: &[&dyn Rule] = &[
     &forbidden::Forbidden,
     &webhook::Webhooks,
     &outside_source::OutsideSource,
@@ -64,9 +66,11 @@ pub static RULES: [&dyn Rule; 27] = [
     &applied::Applied,
     &hooks::Hooks,
     &kept::Kept,
+    &abandoned_claims::AbandonedClaims,
     &keep_uid::KeepUid,
     &startable::Startable,
     &staying_up::StayingUp,
+    &routes::Routes,
     &shared_resource::SharedResource,
     &drift::Drift,
     &second_sync::SecondSync,

@@ -29,7 +29,17 @@ impl Rule for Startable {
         for workload in live.filter(|found| found.0.key().is_built_in() && !found.runs_once() && !found.is_switched_off()) {
             let key = workload.0.key();
             let name = named(world, &key);
-            let refusal = world.step.refused_pods.get(&key).filter(|words| messages::webhook_in(words).is_none() && !messages::is_too_early(words));
+            if let Some((container, port)) = workload.unknown_probe_port() {
+                let message = format!(
+                    "{name} can never be ready: a probe of container {container} names the port {port}, which it does not have"
+                );
+                answer.faults.push(Fault::new(Code::Unhealthy, message, [&key], Diagnosis::UnknownPort));
+            }
+            let refusal = world
+                .step
+                .refused_pods
+                .get(&key)
+                .filter(|words| messages::webhook_in(words).is_none() && !messages::is_too_early(words));
             let (message, diagnosis) = match (lacked_by(world, workload), refusal, workload::breaks_non_root_policy(workload.0)) {
                 (Some(need), ..) if may_yet_be_made(world, &need) => {
                     answer.assumed = Some(format!("something makes {need} before {key} needs it"));

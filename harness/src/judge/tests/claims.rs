@@ -282,3 +282,64 @@ fn a_warning_that_is_no_finding_is_a_note_unless_it_is_harmless() {
     assert_eq!(notes("Unhealthy", "Readiness probe failed"), [""; 0]);
     assert_eq!(notes("Strange", "so it is"), ["Pod/p had the Warning Event Strange: so it is"]);
 }
+
+/// The outcome when the root also manages these, and they are live as rendered.
+fn managing(objects: &[Object]) -> Outcome {
+    let mut root = converged().into_value();
+    let mut story = Story::new(json!({}));
+    for object in objects {
+        root["status"]["resources"].as_array_mut().unwrap().push(json!(object.key()));
+        story.see(object.clone());
+    }
+    story.converge_with(objects).see(root.into()).tell(Entry::Refreshed).end()
+}
+
+fn web(container: Value) -> Object {
+    let template = json!({"metadata": {"labels": {"app": "web-v1"}}, "spec": {"containers": [container]}});
+    object("apps/v1", "Deployment", "web", json!({"spec": {"template": template}}))
+}
+
+#[test]
+fn a_route_that_leads_nowhere_is_a_fault_only_if_the_subject_shows_what_was_meant() {
+    let result = |selected: &str, routed: &str| {
+        let service = object("v1", "Service", "front", json!({"spec": {"selector": {"app": selected}}}));
+        let ingress =
+            object("networking.k8s.io/v1", "Ingress", "door", json!({"spec": {"defaultBackend": {"service": {"name": routed}}}}));
+        let outcome = managing(&[web(json!({})), service, ingress]);
+        (outcome.verdict, outcome.notes.len())
+    };
+    assert_eq!(result("web-v1", "front"), (Verdict::Pass, 0));
+    assert_eq!([result("wbe-v1", "front"), result("web-v1", "fronnt")], [(Verdict::Fail, 0); 2]);
+    assert_eq!([result("web-v2", "front"), result("web-v1", "elsewhere")], [(Verdict::Pass, 1); 2]);
+}
+
+#[test]
+fn a_probe_must_name_a_port_of_its_container() {
+    let probing = |port: Value| {
+        managing(&[web(json!({"ports": [{"name": "http"}], "readinessProbe": {"tcpSocket": {"port": port}}}))]).verdict
+    };
+    assert_eq!([json!("http"), json!(81), json!("web")].map(probing), [Verdict::Pass, Verdict::Pass, Verdict::Fail]);
+}
+
+#[test]
+fn an_upgrade_may_not_swap_a_volume_for_an_empty_one() {
+    let mounting = |claim: &str, path: &str| {
+        let volumes = json!([{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]);
+        let containers = json!([{"volumeMounts": [{"name": "data", "mountPath": path}]}]);
+        pod("db-0", "db", "Running", json!({"restartPolicy": "Always", "volumes": volumes, "containers": containers}))
+    };
+    let upgraded_to = |claim: &str, path: &str| {
+        let mut story = Story::new(json!({"steps": ["install", "upgrade"]}));
+        story.see(object("v1", "PersistentVolumeClaim", "old", json!({}))).see(mounting("old", "/data")).converge().next_step();
+        story
+            .see(object("v1", "PersistentVolumeClaim", claim, json!({})))
+            .see(mounting(claim, path))
+            .tell(Entry::Refreshed)
+            .result()
+            .1
+    };
+    assert_eq!(
+        [upgraded_to("old", "/data"), upgraded_to("new", "/cache"), upgraded_to("new", "/data")],
+        [vec![], vec![], vec![Code::DataLoss]]
+    );
+}
