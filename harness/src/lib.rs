@@ -29,6 +29,7 @@ mod sources;
 mod suite;
 mod toolchain;
 mod wait;
+mod workspace;
 mod yaml;
 
 use std::{path::Path, process::ExitCode};

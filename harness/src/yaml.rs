@@ -1,6 +1,9 @@
 //! The only module that knows which YAML library is in use.
 
-use serde::{Serialize, de::DeserializeOwned};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
@@ -15,6 +18,8 @@ fn strict() -> serde_saphyr::Options {
     budget.max_documents = 50_000;
     budget.max_nodes = 5_000_000;
     budget.max_events = 10_000_000;
+    // One anchor that every entry uses is ordinary. The bounds above already stop an expansion without end.
+    budget.enforce_alias_anchor_ratio = false;
     let mut options = serde_saphyr::Options::default();
     options.budget = Some(budget);
     options.strict_booleans = true;
@@ -37,6 +42,29 @@ fn refusal(origin: &str, error: &serde_saphyr::Error) -> Error {
 
 pub fn parse<T: DeserializeOwned>(origin: &str, text: &str) -> Result<T> {
     serde_saphyr::from_str_with_options(text, strict()).map_err(|error| refusal(origin, &error))
+}
+
+/// For a flag whose value may hold a secret: a refusal gives the place, and quotes nothing of `text`.
+pub fn parse_private<T: DeserializeOwned>(origin: &str, text: &str) -> Result<T> {
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"`[^`]*`|"(\\.|[^"\\])*""#).expect("a valid pattern"));
+    parse(origin, text).map_err(|error| {
+        let message = error.to_string();
+        let own_words = |quoted: &regex::Captures| match &quoted[0] {
+            word if word.starts_with('`') && !text.contains(word.trim_matches('`')) => word.to_owned(),
+            _ => "(not shown)".into(),
+        };
+        Error::input(QUOTED.replace_all(&message, own_words))
+    })
+}
+
+/// A chart's description or values, as Helm reads them.
+pub fn parse_as_helm<T: DeserializeOwned>(origin: &str, text: &str) -> Result<T> {
+    serde_saphyr::from_str_with_options(text, kubernetes()).map_err(|error| refusal(origin, &error))
+}
+
+/// For a field where `null` means the same as leaving the key out.
+pub fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 pub fn parse_documents<T: DeserializeOwned>(origin: &str, text: &str) -> Result<Vec<T>> {

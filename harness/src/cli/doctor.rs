@@ -12,14 +12,14 @@ use crate::toolchain::Toolchain;
 const GIB: u64 = 1 << 30;
 
 /// What was found, or what is wrong and how to mend it.
-type Check = std::result::Result<String, String>;
+type Diagnosis = std::result::Result<String, String>;
 
-async fn program(name: &str, argument: &str, package: &str) -> Check {
+async fn program(name: &str, argument: &str, package: &str) -> Diagnosis {
     let found = command(name).arg(argument).text().await;
     found.map(|_| format!("{name} is installed")).map_err(|_| format!("{name} is missing; install {package}"))
 }
 
-fn disk(folder: &Path, needed: u64) -> Check {
+fn disk(folder: &Path, needed: u64) -> Diagnosis {
     let free = folder
         .ancestors()
         .find_map(|folder| rustix::fs::statvfs(folder).ok())
@@ -33,7 +33,7 @@ fn disk(folder: &Path, needed: u64) -> Check {
     }
 }
 
-fn inotify(name: &str, needed: u64) -> Check {
+fn inotify(name: &str, needed: u64) -> Diagnosis {
     let limit: u64 = std::fs::read_to_string(format!("/proc/sys/fs/inotify/{name}"))
         .ok()
         .and_then(|text| text.trim().parse().ok())
@@ -47,7 +47,7 @@ fn inotify(name: &str, needed: u64) -> Check {
     }
 }
 
-async fn engine() -> Vec<Check> {
+async fn engine() -> Vec<Diagnosis> {
     let info = match Engine::connect().await {
         Ok(engine) => engine.0.info().await.unwrap_or_default(),
         Err(error) => return vec![Err(error.to_string())],
@@ -79,7 +79,7 @@ pub async fn run() -> Result<u8> {
     kind.extend([inotify("max_user_instances", 64 * clusters), inotify("max_user_watches", 8192 * clusters), disk(&cache, 8)]);
     let (mut text, mut usable) = (String::new(), false);
     for (provider, own) in [(Provider::Local, local), (Provider::Kind, kind)] {
-        let is_ready = shared.iter().chain(&own).all(Check::is_ok);
+        let is_ready = shared.iter().chain(&own).all(Diagnosis::is_ok);
         usable |= is_ready;
         text += &if is_ready {
             format!("{provider}: ready, {} scenario(s) at a time\n", default_jobs(provider))

@@ -10,6 +10,7 @@ use crate::model::Provider;
 use crate::report::live::Live;
 use crate::runner::{Runner, default_jobs};
 use crate::scenario::Scenario;
+use crate::suite::baseline::keeping_expected_findings;
 use crate::toolchain::Toolchain;
 
 /// Unoptimised, as under `cargo test`, a scenario's nested futures outgrow a thread's usual stack.
@@ -61,6 +62,7 @@ impl Execution {
     }
 
     pub fn run(&self, scenario: &Scenario, is_verbose: bool) -> Outcome {
+        let scenario = &keeping_expected_findings(scenario, self.runner.provider);
         let work = || {
             let line = self.live.line(&scenario.name, is_verbose);
             self.runtime.block_on(self.runner.run(scenario, &|doing| line.update(&doing)))

@@ -13,7 +13,7 @@ use crate::suite;
 use crate::toolchain::{ImageSource, Toolchain};
 
 #[derive(clap::Subcommand)]
-pub enum Command {
+pub enum ImagesCommand {
     /// Download the pinned programs, assemble the images from packages, and print where they are cached
     Build(Wanted),
     /// Print the images, charts and repositories that a subject needs, as a --mirror-list
@@ -80,21 +80,23 @@ impl Wanted {
     }
 }
 
-pub async fn run(command: Command) -> Result<u8> {
+pub async fn run(command: ImagesCommand) -> Result<u8> {
     let toolchain = Toolchain::new(Default::default());
     let text = match command {
-        Command::Build(wanted) => wanted.gather(&toolchain).await?.iter().map(|place| format!("{}\n", place.display())).collect(),
-        Command::Export { bundle, wanted } => {
+        ImagesCommand::Build(wanted) => {
+            wanted.gather(&toolchain).await?.iter().map(|place| format!("{}\n", place.display())).collect()
+        }
+        ImagesCommand::Export { bundle, wanted } => {
             let places = wanted.gather(&toolchain).await?;
             toolchain
                 .export(&places, &bundle)
                 .map(|()| format!("wrote {} programs and images to {}\n", places.len(), bundle.display()))?
         }
-        Command::Import { bundle } => {
+        ImagesCommand::Import { bundle } => {
             format!("imported {} programs and images into {}\n", toolchain.import(&bundle)?, toolchain.cache.display())
         }
-        Command::List { subject, options } => {
-            let entry = suite::Entry { options: Options { subject: Some(subject), ..Options::default() }, suite: None };
+        ImagesCommand::List { subject, options } => {
+            let entry = suite::SuiteEntry { options: Options { subject: Some(subject), ..Options::default() }, suite: None };
             let mut lines = BTreeSet::new();
             for scenario in suite::expand(&[entry], &options)?.scenarios {
                 lines.extend(additions(&toolchain, &scenario).await.map_err(|error| match error {

@@ -5,16 +5,16 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
-use crate::scenario::read_chart;
 use crate::suite::discover::Selection;
-use crate::{files, sources, yaml};
+use crate::workspace::{git, read_chart};
+use crate::{files, yaml};
 
 const SUITE: &str = "suites/charts.yaml";
 const SCHEMA: &str = "suites/suite.schema.json";
 const WORKFLOW: &str = ".github/workflows/syncproof.yaml";
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct InitArguments {
     /// Folders that hold charts [default: those of ct.yaml, or charts]
     #[arg(long, value_name = "DIR", value_delimiter = ',')]
     chart_dirs: Vec<String>,
@@ -38,8 +38,10 @@ fn entry(chart: &Path) -> Value {
     entry
 }
 
-pub fn run(arguments: &Arguments) -> Result<u8> {
-    if let Some(taken) = [SUITE, WORKFLOW].into_iter().find(|path| Path::new(path).exists()) {
+pub fn run(arguments: &InitArguments) -> Result<u8> {
+    let is_our_schema = || files::read_input(SCHEMA.as_ref()).is_ok_and(|text| text.contains("A syncproof suite."));
+    let is_taken = |path: &&str| Path::new(path).exists() && !(*path == SCHEMA && is_our_schema());
+    if let Some(taken) = [SUITE, WORKFLOW, SCHEMA].into_iter().find(is_taken) {
         return Err(Error::input(format!("{taken} exists already; move it away to have a new one written")));
     }
     let mut charts = Selection::everything_in(&arguments.chart_dirs)?;
@@ -54,7 +56,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         WORKFLOW.as_ref(),
         include_str!("../../templates/workflow.yaml").replace("@version@", env!("CARGO_PKG_VERSION")),
     )?;
-    let hint = if sources::git::top_level(".".as_ref()).is_some() { "" } else { " (this is not a Git repository yet)" };
+    let hint = if git::top_level(".".as_ref()).is_some() { "" } else { " (this is not a Git repository yet)" };
     super::print(&format!("wrote {SUITE} for {} chart(s), {SCHEMA} and {WORKFLOW}{hint}\nnext: syncproof run\n", charts.len()))
         .map(|()| 0)
 }

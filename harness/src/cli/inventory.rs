@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use crate::error::{Attempt, Result};
 use crate::model::{App, Json, Object, location, workload};
 use crate::runner::preview;
-use crate::scenario::{Layout, Scenario, Subject, read_chart};
-use crate::sources::{self, Placeholders, Prepared, git, helm::Helm, helm::Release, helm::read_values};
+use crate::scenario::{Layout, Scenario, Subject, root::GivenValues};
+use crate::sources::{Prepared, helm::Helm, helm::Release};
 use crate::toolchain::Toolchain;
+use crate::workspace::{Placeholders, git, parse_alias, read_chart, values::read_values};
 use crate::{files, judge};
 
 /// What the subject needs, less what the version being upgraded from needed already.
@@ -16,11 +17,7 @@ pub async fn additions(toolchain: &Toolchain, scenario: &Scenario) -> Result<BTr
     let options = &scenario.options;
     let mut needs = Inventory::of(toolchain, scenario, &scenario.subject, &options.values, &options.set).await?;
     if let Some(previous) = &scenario.previous {
-        let (values, set) = if options.upgrade_from_values.is_empty() {
-            (&options.values, &options.set[..])
-        } else {
-            (&options.upgrade_from_values, &[][..])
-        };
+        let GivenValues { files: values, set } = GivenValues::for_previous(options, previous);
         needs = &needs - &Inventory::of(toolchain, scenario, previous, values, set).await?;
     }
     Ok(needs)
@@ -53,7 +50,7 @@ impl Inventory {
             .options
             .repo_aliases
             .iter()
-            .filter_map(|alias| sources::parse_alias(alias).ok())
+            .filter_map(|alias| parse_alias(alias).ok())
             .map(|(url, path)| (url.to_owned(), path));
         let own = git::remotes(&root).into_iter().chain([crate::model::REPO_URL.into()]).map(|url| (url, root.clone()));
         let folders: Vec<_> = aliases.chain(own).collect();
@@ -71,7 +68,7 @@ impl Inventory {
             _ if !prepared.folder.join("Chart.yaml").is_file() => renderer.plain(&prepared.folder).await?,
             _ => {
                 let scratch = tempfile::tempdir().attempt("make a temporary folder")?;
-                let set = set.iter().map(|pair| placeholders.fill(pair)).collect();
+                let set = set.iter().map(|pair| placeholders.fill_pair(pair)).collect();
                 let mut release = Release {
                     name: scenario.release.clone(),
                     namespace: scenario.namespace.clone(),

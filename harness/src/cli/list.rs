@@ -13,13 +13,13 @@ use crate::{report, suite};
 const MATRIX_JOBS: usize = 256;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct ListArguments {
     /// A suite file, or a folder of them
     #[arg(value_name = "SUITE", default_value = "suites")]
     suites: Vec<PathBuf>,
     /// github-matrix has a job per scenario, or with --shard-count per shard
     #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    format: ListFormat,
     #[command(flatten)]
     choice: Choice,
     #[command(flatten)]
@@ -27,7 +27,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum ListFormat {
     Text,
     Json,
     GithubMatrix,
@@ -38,15 +38,15 @@ fn describe(scenario: &Scenario) -> Value {
     json!({"name": scenario.name, "mode": scenario.mode.name, "argocd": versions.argocd.minor(), "kubernetes": versions.kubernetes.minor()})
 }
 
-pub fn run(arguments: &Arguments) -> Result<u8> {
+pub fn run(arguments: &ListArguments) -> Result<u8> {
     let plan = suite::expand(&suite::load(&arguments.suites)?, &arguments.options)?;
     super::remark(&plan.remarks);
     let scenarios = arguments.choice.filtered(plan.scenarios)?;
     let described: Vec<_> = scenarios.iter().map(describe).collect();
     let text = match arguments.format {
-        Format::Text => scenarios.iter().map(|scenario| report::inert(&scenario.name) + "\n").collect(),
-        Format::Json => format!("{:#}\n", Value::from(described)),
-        Format::GithubMatrix => {
+        ListFormat::Text => scenarios.iter().map(|scenario| report::inert(&scenario.name) + "\n").collect(),
+        ListFormat::Json => format!("{:#}\n", Value::from(described)),
+        ListFormat::GithubMatrix => {
             let shards = arguments
                 .choice
                 .shard_count

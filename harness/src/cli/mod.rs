@@ -1,5 +1,6 @@
 //! The command line. Only this module turns errors into messages and exit codes.
 
+mod arguments;
 mod choice;
 mod doctor;
 mod execution;
@@ -17,6 +18,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::cluster::{docker::Engine, sweep::sweep};
 use crate::error::{Attempt, Error, Result};
+use crate::history::without_logins;
 use crate::report::{self, Format, Report};
 use crate::scenario::Options;
 use crate::suite::{self, discover::Selection};
@@ -59,7 +61,7 @@ enum Command {
         options: Options,
     },
     /// List the scenarios of suites, and start nothing
-    List(list::Arguments),
+    List(list::ListArguments),
     /// Judge stored runs again, and merge shards
     Report {
         /// Folders that --out wrote, or one that holds several of them
@@ -73,10 +75,10 @@ enum Command {
         out: Option<PathBuf>,
     },
     /// Write a suite and a workflow for the charts in this repository
-    Init(init::Arguments),
+    Init(init::InitArguments),
     /// Build, list and carry images and programs
     #[command(subcommand)]
-    Images(images::Command),
+    Images(images::ImagesCommand),
     /// Say what this machine lacks
     Doctor,
     /// Remove what killed runs left behind
@@ -88,21 +90,21 @@ enum Command {
     /// Print a JSON Schema
     Schema {
         #[arg(value_enum, default_value = "suite")]
-        of: Document,
+        of: SchemaOf,
     },
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Clone, clap::ValueEnum)]
-enum Document {
+enum SchemaOf {
     Suite,
     Report,
 }
 
 pub fn finish(outcome: Result<u8>) -> ExitCode {
     ExitCode::from(outcome.unwrap_or_else(|error| {
-        error.to_string().lines().for_each(|line| eprintln!("syncproof: {}", report::inert(line)));
+        error.to_string().lines().for_each(|line| eprintln!("syncproof: {}", report::inert(&without_logins(line))));
         if matches!(error, Error::Input(_)) { 2 } else { 3 }
     }))
 }
@@ -115,7 +117,7 @@ fn print(text: &str) -> Result<()> {
 }
 
 fn remark(remarks: &[String]) {
-    remarks.iter().for_each(|remark| eprintln!("{}", report::inert(remark)));
+    remarks.iter().for_each(|remark| eprintln!("{}", report::inert(&without_logins(remark))));
 }
 
 fn runtime() -> Result<tokio::runtime::Runtime> {
@@ -128,7 +130,7 @@ fn suite_schema() -> String {
 }
 
 pub fn run() -> Result<u8> {
-    match Command::parse() {
+    match arguments::parse(std::env::args_os()).unwrap_or_else(|error| error.exit()) {
         Command::Check { subjects, options, selection, choice, settings } => {
             let mut remarks = Vec::new();
             let entries = selection.entries(&subjects, &mut remarks)?;
@@ -155,8 +157,8 @@ pub fn run() -> Result<u8> {
             print(if removals.is_empty() { "nothing to remove\n" } else { &lines })?;
             removals.into_iter().try_for_each(|removal| removal.map(drop)).map(|()| 0)
         }
-        Command::Schema { of: Document::Suite } => print(&suite_schema()).map(|()| 0),
-        Command::Schema { of: Document::Report } => {
+        Command::Schema { of: SchemaOf::Suite } => print(&suite_schema()).map(|()| 0),
+        Command::Schema { of: SchemaOf::Report } => {
             print(&format!("{:#}\n", schemars::schema_for!(Report).as_value())).map(|()| 0)
         }
         Command::Completions { shell } => {

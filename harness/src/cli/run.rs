@@ -3,34 +3,17 @@
 use std::sync::{Mutex, atomic::Ordering};
 
 use super::{Choice, Execution, Settings};
-use crate::command::shell_words;
 use crate::data;
 use crate::error::Result;
 use crate::model::Verdict;
 use crate::report::{Report, github, terminal};
-use crate::scenario::Scenario;
-use crate::suite::Plan;
-
-/// This very command, narrowed to one scenario.
-fn rerun_command(scenario: &str) -> String {
-    let (with_value, alone) =
-        (["--filter", "--shard-index", "--shard-count", "--repeat", "--out"], ["--rerun-failed", "--fail-fast"]);
-    let (mut words, mut given) =
-        (vec!["syncproof".to_owned()], std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()));
-    while let Some(word) = given.next() {
-        if with_value.contains(&word.as_str()) {
-            given.next();
-        } else if !alone.contains(&word.as_str()) && !with_value.iter().any(|flag| word.starts_with(&format!("{flag}="))) {
-            words.push(word);
-        }
-    }
-    shell_words(words.iter().map(String::as_str).chain(["--filter", scenario]))
-}
+use crate::suite::{Expansion, rerun_command};
 
 /// `is_check` shows each result in full, since there is no suite that expects anything.
-pub fn run(mut plan: Plan, choice: &Choice, settings: &Settings, is_check: bool) -> Result<u8> {
+pub fn run(mut plan: Expansion, choice: &Choice, settings: &Settings, is_check: bool) -> Result<u8> {
     super::remark(&plan.remarks);
-    plan.scenarios.iter_mut().for_each(|scenario| scenario.rerun = rerun_command(&scenario.name));
+    let arguments = || std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    plan.scenarios.iter_mut().for_each(|scenario| scenario.rerun = rerun_command(arguments(), &scenario.name));
     let (scenarios, mut report) = settings.prepare(choice, plan.scenarios)?;
     if scenarios.is_empty() {
         settings.out.iter().try_for_each(|out| report.write(out))?;
@@ -66,28 +49,10 @@ pub fn run(mut plan: Plan, choice: &Choice, settings: &Settings, is_check: bool)
     } else {
         String::new()
     };
-    execution.live.print(&(coverage + &terminal::summary(&as_typed(report, &scenarios))));
+    execution.live.print(&(coverage + &terminal::summary(report)));
     settings.out.iter().try_for_each(|out| report.write(out))?;
-    settings.start_baseline(report).and(github::publish(report)).and(cleaned)?;
+    settings.start_baseline(report, execution.runner.interrupted.is_cancelled()).and(github::publish(report)).and(cleaned)?;
     Ok(if execution.runner.met_bad_input.load(Ordering::Relaxed) && report.exit_code() != 1 { 2 } else { report.exit_code() })
-}
-
-/// Stored commands hide their `--set` values. The user's own terminal gets one that can be pasted.
-fn as_typed(report: &Report, scenarios: &[Scenario]) -> Report {
-    let mut shown = report.clone();
-    for (outcome, scenario) in shown
-        .scenarios
-        .iter_mut()
-        .filter_map(|outcome| scenarios.iter().find(|known| known.name == outcome.name).map(|known| (outcome, known)))
-    {
-        let seed = outcome
-            .rerun
-            .rfind(" --seed ")
-            .filter(|_| scenario.options.seed.is_none())
-            .map_or("", |start| &outcome.rerun[start..]);
-        outcome.rerun = format!("{}{seed}", scenario.rerun);
-    }
-    shown
 }
 
 fn modes_not_run(report: &Report) -> String {

@@ -1,16 +1,18 @@
 //! The flags of a whole run, as opposed to those of one scenario.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::BoolishValueParser;
 
 use super::Choice;
-use crate::error::{Error, Result};
-use crate::limits;
+use crate::error::{AtPath, Error, Result, all_or_errors};
+use crate::model::Verdict;
 use crate::report::Report;
-use crate::scenario::Scenario;
+use crate::runner::Runner;
+use crate::scenario::{Layout, Scenario, Subject};
 use crate::suite::baseline::Baseline;
 use crate::toolchain::ImageSource;
+use crate::{files, limits};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum ProviderChoice {
@@ -61,7 +63,7 @@ impl Settings {
             return Err(Error::input("--shard-count needs --shard-index"));
         }
         let mut scenarios = choice.filtered(scenarios)?;
-        if let Some(path) = self.baseline.as_ref().filter(|path| path.exists()) {
+        if let Some(path) = self.baseline.as_ref().filter(|path| path.exists() || files::is_stream(path)) {
             let baseline = Baseline::read(path)?;
             scenarios.iter_mut().for_each(|scenario| baseline.apply(scenario));
         }
@@ -74,6 +76,7 @@ impl Settings {
             });
             scenarios = rounds.collect();
         }
+        self.out.iter().try_for_each(|out| check_out(out, &scenarios))?;
         let mut report = match &self.out {
             Some(out) if self.rerun_failed => Report::read(out)?,
             _ => Report::default(),
@@ -83,12 +86,19 @@ impl Settings {
         Ok((scenarios, report))
     }
 
-    /// A baseline that does not exist yet is written from this run.
-    pub fn start_baseline(&self, report: &Report) -> Result<()> {
-        let Some(path) = self.baseline.as_ref().filter(|path| !path.exists() && report.not_run.is_empty()) else { return Ok(()) };
+    /// A baseline that does not exist yet is written from this run, if the run is whole.
+    pub fn start_baseline(&self, report: &Report, was_interrupted: bool) -> Result<()> {
+        let Some(path) = self.baseline.as_ref().filter(|path| !path.exists() && !files::is_stream(path)) else { return Ok(()) };
+        if was_interrupted
+            || !report.not_run.is_empty()
+            || report.scenarios.iter().any(|outcome| outcome.verdict == Verdict::Error)
+        {
+            eprintln!("{} was not written, because not every scenario ran to its end", path.display());
+            return Ok(());
+        }
         let mut baseline = Baseline::default();
-        for outcome in &report.scenarios {
-            let name = outcome.name.split('#').next().unwrap_or_default();
+        for outcome in report.unexpected() {
+            let name = outcome.name.rsplit_once('#').filter(|_| self.repeat > 1).map_or(outcome.name.as_str(), |(name, _)| name);
             let causes = outcome.findings.iter().flat_map(|finding| finding.causes().map(|cause| (finding.code, cause.cloned())));
             baseline.accept(name, causes);
         }
@@ -96,4 +106,22 @@ impl Settings {
         eprintln!("wrote today's findings to {}; from the next run on they are accepted", path.display());
         Ok(())
     }
+}
+
+/// Refuses a folder where results would replace the user's files, or be taken for part of a chart.
+fn check_out(out: &Path, scenarios: &[Scenario]) -> Result<()> {
+    Report::check_folder(out)?;
+    let absolute = std::path::absolute(out).at(out)?;
+    // The folder may not exist yet, and the part that does may lead through links.
+    let resolve = |part: &Path| Some(part.canonicalize().ok()?.join(absolute.strip_prefix(part).ok()?));
+    let real = absolute.ancestors().find_map(resolve).unwrap_or_default();
+    let checks = scenarios.iter().map(|scenario| match &scenario.subject {
+        Subject::Folder { path, layout: Layout::Chart }
+            if ["templates", "crds", "charts"].iter().any(|part| real.starts_with(path.join(part))) =>
+        {
+            Err(Error::input(format!("Helm would read --out {} as part of the chart; name another folder", out.display())))
+        }
+        _ => Runner::check_folder(out, scenario),
+    });
+    all_or_errors(checks).map(drop)
 }

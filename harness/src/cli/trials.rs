@@ -82,7 +82,7 @@ pub fn run(suites: &Path) -> Result<u8> {
         let fits = |filter: &String| if arguments.exact { scenario.name == *filter } else { scenario.name.contains(filter) };
         filters.is_empty() || filters.iter().any(fits)
     };
-    let Environment { options, choice, mut settings } = Environment::try_parse_from(["conformance"]).map_err(|error| {
+    let Environment { options, choice, mut settings } = super::arguments::parse(["conformance"]).map_err(|error| {
         Error::input(format!("in a SYNCPROOF_* variable: {}", error.to_string().lines().next().unwrap_or_default()))
     })?;
     settings.out = settings.out.or_else(default_out);

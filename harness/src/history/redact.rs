@@ -1,7 +1,7 @@
 //! Keeps secrets out of all that is written. A Secret's values become keyed hashes, so that a
 //! change still shows; the key is thrown away with the scenario.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::{collections::BTreeMap, collections::BTreeSet, sync::LazyLock};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use regex::Regex;
@@ -45,11 +45,16 @@ const STRUCTURE: &[&str] = &[
     "storageClassName",
 ];
 
-static SET_FLAG: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(--set(?:-string)? [^=\s]+=)\S+").expect("a valid pattern"));
-static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"://[^/@\s:]+:[^/@\s]+@").expect("a valid pattern"));
+static SET_FLAG: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(--set(?:-string)?[ =][^=\s]+=)\S+").expect("a valid pattern"));
+/// A token may stand alone in the user's place, and a password may hold an `@`.
+static URL_LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"://[^/\s"]+@"#).expect("a valid pattern"));
+static URL_TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i)([?&][\w-]*(?:token|signature|sig|password|credential)=)[^&\s"'`]+"#).expect("a valid pattern")
+});
 
 pub fn without_logins(text: &str) -> String {
-    URL_LOGIN.replace_all(text, "://hidden@").into()
+    let login = |found: &regex::Captures| if &found[0] == "://git@" { "://git@" } else { "://hidden@" };
+    URL_TOKEN.replace_all(&URL_LOGIN.replace_all(text, login), "${1}hidden").into()
 }
 
 pub struct Redactor {
@@ -57,6 +62,11 @@ pub struct Redactor {
     secrets: BTreeSet<String>,
     /// Names of objects. A Secret that repeats one, such as a host or user name, does not make it secret.
     public: BTreeSet<String>,
+    /// Entries of `data`, by key and value, that a step gave for an object that may be a Secret, with their hashes.
+    /// Any object that has one shows that hash, so that the two compare whatever its kind turns out to be.
+    given_data: BTreeMap<(String, String), String>,
+    /// Environment variables whose values the user gave.
+    variables: BTreeSet<String>,
     /// Matches any secret; rebuilt when it is next needed after `secrets` grew.
     matcher: Option<Regex>,
 }
@@ -64,7 +74,14 @@ pub struct Redactor {
 impl Default for Redactor {
     fn default() -> Self {
         let key = hmac::Key::new(hmac::HMAC_SHA256, &crate::digest::random::<32>());
-        Self { key, secrets: BTreeSet::new(), public: BTreeSet::new(), matcher: None }
+        Self {
+            key,
+            secrets: BTreeSet::new(),
+            public: BTreeSet::new(),
+            given_data: BTreeMap::new(),
+            variables: BTreeSet::new(),
+            matcher: None,
+        }
     }
 }
 
@@ -87,13 +104,53 @@ impl Redactor {
         self.public.extend(objects.clone().into_iter().map(|object| object.name().to_owned()));
         for (_, bytes) in objects.into_iter().filter(|object| object.kind() == "Secret").flat_map(|secret| secret_entries(secret))
         {
-            let plain = String::from_utf8_lossy(&bytes).trim().to_owned();
-            if plain.len() >= SHORTEST && !self.secrets.contains(&plain) && !self.public.iter().any(|name| name.contains(&plain))
-            {
-                // As an error message would quote it.
-                let quoted = Value::from(plain.as_str()).to_string().trim_matches('"').to_owned();
-                self.secrets.extend([plain, quoted, BASE64_STANDARD.encode(&bytes)]);
-                self.matcher = None;
+            self.learn_value(&bytes);
+        }
+    }
+
+    pub fn learn_value(&mut self, bytes: &[u8]) {
+        let plain = String::from_utf8_lossy(bytes).trim().to_owned();
+        if plain.len() >= SHORTEST && !self.secrets.contains(&plain) && !self.public.iter().any(|name| name.contains(&plain)) {
+            // As an error message would quote it.
+            let quoted = Value::from(plain.as_str()).to_string().trim_matches('"').to_owned();
+            self.secrets.extend([plain, quoted, BASE64_STANDARD.encode(bytes)]);
+            self.matcher = None;
+        }
+    }
+
+    /// Hides this variable's value in any container that has it.
+    pub fn learn_variable(&mut self, name: &str) {
+        self.variables.insert(name.into());
+    }
+
+    /// Notes the values in a step's patch or pattern for an object that may be a Secret.
+    pub fn learn_fields(&mut self, fields: &Value, is_surely_secret: bool) {
+        for (name, bytes) in secret_entries(fields) {
+            let as_data = fields["data"][&name].as_str();
+            // A ConfigMap's plain words are hashed where they stand, but must not vanish from all other text.
+            let is_encoded = std::str::from_utf8(&bytes).is_ok_and(|decoded| Some(decoded) != as_data);
+            if is_surely_secret || is_encoded {
+                self.learn_value(&bytes);
+            }
+            if let Some(text) = as_data.filter(|_| !is_surely_secret) {
+                self.given_data.insert((name, text.into()), self.hash(&bytes));
+            }
+        }
+    }
+
+    /// Hashes a step's patch or pattern as its object will be, so that the two compare.
+    pub fn step_fields(&mut self, fields: &mut Value, may_be_secret: bool) {
+        let given = fields.entries("/data").chain(fields.entries("/stringData"));
+        let removed: Vec<_> = given.filter(|(_, value)| value.is_null()).map(|(name, _)| (name.clone(), Value::Null)).collect();
+        let hashed = secret_entries(fields).into_iter().map(|(name, bytes)| (name, self.hash(&bytes).into()));
+        let data: serde_json::Map<_, _> = hashed.chain(removed).collect();
+        self.value(fields);
+        if let Some(fields) = fields.as_object_mut().filter(|_| may_be_secret) {
+            let misshapen =
+                ["stringData", "data"].map(|map| fields.get(map).is_some_and(|value| !value.is_object() && !value.is_null()));
+            if !data.is_empty() || misshapen.contains(&true) {
+                fields.shift_remove("stringData");
+                fields.insert("data".into(), if data.is_empty() { "hidden".into() } else { data.into() });
             }
         }
     }
@@ -114,7 +171,10 @@ impl Redactor {
     pub fn object(&mut self, object: Object) -> Object {
         self.learn([&object]);
         let mut value = object.into_value();
+        let given = self.given_data.iter().filter(|((name, text), _)| value["data"][name] == *text);
+        let hashes: Vec<_> = given.map(|((name, _), hash)| (name.clone(), hash.clone())).collect();
         self.value(&mut value);
+        hashes.into_iter().for_each(|(name, hash)| value["data"][name] = hash.into());
         value.into()
     }
 
@@ -132,6 +192,9 @@ impl Redactor {
         if value["kind"] == "Secret" && (value.has("/data") || value.has("/stringData")) {
             value["data"] = secret_entries(value).into_iter().map(|(name, bytes)| (name, self.hash(&bytes))).collect();
             value.as_object_mut().map(|fields| fields.shift_remove("stringData"));
+        }
+        if self.variables.contains(value.text("/name")) && value["value"].is_string() {
+            value["value"] = self.hash(value.text("/value").as_bytes()).into();
         }
         let Some(fields) = value.as_object_mut() else { return };
         // A copy of the whole object, secrets included.
@@ -187,6 +250,16 @@ mod tests {
         assert_eq!(written, redactor.object(secret("data", "aHVudGVyMiE=")));
         assert_ne!(written, redactor.object(secret("stringData", "hunter3!")));
         assert_ne!(written, Redactor::default().object(secret("stringData", "hunter2!")));
+    }
+
+    #[test]
+    fn every_form_of_login_leaves_a_url() {
+        for url in ["https://planted@host/a", "oci://me:pl@nted@host/a@1", "https://host/a?ref=b&private_token=planted"] {
+            assert!(!without_logins(url).contains("nted"), "{url}");
+        }
+        for url in ["ssh://git@host/a", "https://host:8443/chart@1.0.0"] {
+            assert_eq!(without_logins(url), url);
+        }
     }
 
     #[test]

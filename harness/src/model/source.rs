@@ -1,6 +1,7 @@
 //! Where Argo CD reads from: repository URLs, and requests to them.
 
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 pub const REPO_URL: &str = "http://git.syncproof.test/subject.git";
 pub const CHARTS_URL: &str = "http://charts.syncproof.test";
@@ -26,20 +27,31 @@ pub enum FetchOutcome {
     Failed(String),
 }
 
+/// Git's short form for SSH, `user@host:path`.
+fn is_scp_like(url: &str) -> bool {
+    !url.contains("://") && url.split('/').next().is_some_and(|authority| authority.contains('@'))
+}
+
+/// Also reads the two spellings that have no scheme: Git's for SSH, and Argo CD's for an OCI registry.
+fn parse(url: &str) -> Result<Url, url::ParseError> {
+    match url {
+        _ if url.contains("://") => Url::parse(url),
+        _ if is_scp_like(url) => Url::parse(&format!("ssh://{}", url.replacen(':', "/", 1))),
+        _ => Url::parse(&format!("https://{url}")),
+    }
+}
+
 /// A repository URL without scheme, credentials, default port and `.git`, so that its spellings compare equal.
 pub fn location(url: &str) -> String {
-    let rest = match url.split_once("://") {
-        Some((_, rest)) => rest.into(),
-        None if url.starts_with("git@") => url.replacen(':', "/", 1),
-        None => url.to_owned(),
-    };
-    let (authority, path) = rest.split_once('/').unwrap_or((&rest, ""));
-    let host = authority.rsplit('@').next().unwrap_or(authority).trim_end_matches(":443").trim_end_matches(":80");
-    format!("{host}/{path}").trim_end_matches('/').trim_end_matches(".git").to_lowercase()
+    let place = parse(url).map_or(url.into(), |url| {
+        let port = url.port().filter(|port| ![80, 443].contains(port)).map(|port| format!(":{port}"));
+        format!("{}{}{}", url.host_str().unwrap_or_default(), port.unwrap_or_default(), url.path())
+    });
+    place.trim_end_matches('/').trim_end_matches(".git").to_lowercase()
 }
 
 pub fn is_ssh(url: &str) -> bool {
-    url.starts_with("ssh://") || !url.contains("://") && url.split('/').next().is_some_and(|authority| authority.contains('@'))
+    parse(url).is_ok_and(|url| url.scheme() == "ssh")
 }
 
 #[cfg(test)]
@@ -53,6 +65,8 @@ mod tests {
             "git@git.example:org/repo.git",
             "http://me:pw@git.example:80/org/repo/",
             "git.example/org/repo",
+            "deploy@git.example:org/repo",
+            "oci://git.example:443/org/repo",
         ];
         assert!(spellings.iter().all(|url| location(url) == "git.example/org/repo"));
         assert_ne!(location("https://git.example:8443/org/repo"), "git.example/org/repo");

@@ -12,13 +12,16 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Attempt, Error, Result};
+use crate::error::{Attempt, Error, Result, all_or_errors};
 use crate::files;
 use crate::judge::Outcome;
 use crate::model::Verdict;
+use crate::workspace::output;
 
 const FORMAT: u32 = 1;
 pub const FILE_NAME: &str = "report.json";
+const FORMS: [(&str, Format); 4] =
+    [(FILE_NAME, Format::Json), ("junit.xml", Format::Junit), ("summary.md", Format::Markdown), ("report.html", Format::Html)];
 
 /// A syncproof report.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -90,14 +93,17 @@ impl Report {
         }
     }
 
+    /// Refuses a folder in which the report would replace a file of the user's.
+    pub fn check_folder(folder: &Path) -> Result<()> {
+        if folder.exists() && !folder.is_dir() {
+            return Err(Error::input(format!("cannot use --out {}: it is not a folder", folder.display())));
+        }
+        all_or_errors(FORMS.map(|(name, _)| output::check_file(&folder.join(name)))).map(drop)
+    }
+
     pub fn write(&self, folder: &Path) -> Result<()> {
-        let forms = [
-            (FILE_NAME, Format::Json),
-            ("junit.xml", Format::Junit),
-            ("summary.md", Format::Markdown),
-            ("report.html", Format::Html),
-        ];
-        forms.into_iter().try_for_each(|(name, format)| files::write(&folder.join(name), self.render(format)?))
+        Self::check_folder(folder)?;
+        FORMS.into_iter().try_for_each(|(name, format)| files::write(&folder.join(name), self.render(format)?))
     }
 
     pub fn unexpected(&self) -> impl Iterator<Item = &Outcome> {
@@ -139,10 +145,12 @@ fn codes(outcome: &Outcome) -> String {
     codes.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }
 
-/// Text from a chart, unable to move a cursor, turn text around, or pass for a workflow command.
+/// Text from a chart, unable to move a cursor, turn text around, break XML, or pass for a workflow command.
 pub fn inert(text: &str) -> String {
-    let is_unruly =
-        |c: char| c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_unruly = |c: char| {
+        c.is_control() && c != '\n' && c != '\t'
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    };
     let tamed: String = text.chars().flat_map(|c| if is_unruly(c) { c.escape_default().collect() } else { vec![c] }).collect();
     let defuse = |line: &str| if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line.into() };
     tamed.replace("##[", "## [").split('\n').map(defuse).collect::<Vec<_>>().join("\n")

@@ -61,3 +61,24 @@ fn a_failure_outranks_no_verdict_in_the_exit_code() {
     assert_eq!(code(&[("error", false), ("fail", false)]), 1);
     assert_eq!(code(&[("pass", false)]), 1);
 }
+
+#[test]
+fn junit_has_only_characters_that_xml_allows() {
+    let text: String = ('\0'..='\u{ff}').chain(['\u{fffe}', '\u{ffff}', '\u{10ffff}']).filter(|c| *c != '\n').collect();
+    let report = Report { scenarios: vec![outcome("fail", false, &text)], not_run: vec![text], ..Report::default() };
+    let is_allowed = |c: &char| matches!(c, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..);
+    assert_eq!(report.render(Format::Junit).unwrap().chars().find(|c| !is_allowed(c)), None);
+}
+
+#[test]
+fn a_report_replaces_an_earlier_one_and_nothing_else() {
+    for (name, _) in FORMS {
+        let folder = tempfile::tempdir().unwrap();
+        for report in [Report::default(), hostile(), Report::default()] {
+            report.write(folder.path()).unwrap();
+        }
+        std::fs::write(folder.path().join(name), "mine").unwrap();
+        assert!(hostile().write(folder.path()).unwrap_err().to_string().contains(name));
+        assert_eq!(std::fs::read_to_string(folder.path().join(name)).unwrap(), "mine");
+    }
+}

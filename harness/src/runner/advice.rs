@@ -12,6 +12,7 @@ use crate::judge::Fix;
 use crate::model::{Activity, Key, Object, Verdict};
 use crate::scenario::Scenario;
 use crate::sources::Sources;
+use crate::workspace::output::ADVICE_FOLDER;
 
 const URL: &str = "http://git.syncproof.test/advice.git";
 
@@ -96,8 +97,9 @@ impl Runner {
             Err(error) => return Entry::Note(format!("the advice was not tried: {error}")),
         };
         let variant = Variant { rewrite: Some(rewrite), seed: scenario.options.seed, notes: Vec::new(), snapshots };
-        let mut trial =
-            self.attempt(&scenario, &folder.join("advice"), variant, &|doing| status(Activity::TryingAdvice(doing.into()))).await;
+        let mut trial = self
+            .attempt(&scenario, &folder.join(ADVICE_FOLDER), variant, &|doing| status(Activity::TryingAdvice(doing.into())))
+            .await;
         trial.record(Entry::End);
         let outcome = trial.judge.outcome();
         let findings = outcome.findings.iter().map(|finding| format!("{}: {}", finding.code, finding.headline()));

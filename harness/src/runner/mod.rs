@@ -2,6 +2,7 @@
 
 mod advice;
 mod children;
+mod conceal;
 mod drive;
 mod header;
 mod operator;
@@ -31,8 +32,9 @@ use crate::history::Entry;
 use crate::judge::Outcome;
 use crate::model::{Activity, Provider, Verdict};
 use crate::scenario::Scenario;
-use crate::sources::{self, MirrorList, Repository, Sources, helm::Helm};
+use crate::sources::{Repository, Sources, helm::Helm};
 use crate::toolchain::{ImageSource, Toolchain};
+use crate::workspace::{self, MirrorList};
 use crate::{digest, files};
 use recorder::Recorder;
 use session::Session;
@@ -164,10 +166,10 @@ impl Runner {
             let sources = Sources::new(scratch.join("sources"), subject, helm, scenario.mode.disconnected, fetched)?;
             let mirror = scenario.options.mirror_list.as_deref().map(MirrorList::read).transpose()?.unwrap_or_default();
             for alias in &scenario.options.repo_aliases {
-                let (url, path) = sources::parse_alias(alias)?;
+                let (url, path) = workspace::parse_alias(alias)?;
                 sources.alias(url, &path).await?;
             }
-            sources.shelve(crate::model::CHARTS_URL, scenario.options.mirror_charts.clone());
+            sources.serve_charts(crate::model::CHARTS_URL, scenario.options.mirror_charts.clone());
             sources.mirror(&mirror).await?;
             let stage = stage::Stage::new(scenario, sources.clone(), scratch.path(), variant.rewrite.as_ref(), recorder).await?;
             Ok((sources, mirror, stage, Installation::new(scenario).await?))

@@ -10,7 +10,8 @@ use crate::error::{Error, Result};
 use crate::judge::World;
 use crate::model::{Activity, App, CRD, Json, Key, MANAGED_BY, Object};
 use crate::scenario::{Layout, Subject};
-use crate::sources::{Placeholders, Prepared};
+use crate::sources::Prepared;
+use crate::workspace::Placeholders;
 
 fn namespace(name: &str) -> Object {
     json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}).into()

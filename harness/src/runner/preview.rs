@@ -9,8 +9,8 @@ use crate::cluster::{Api, ClusterSpec};
 use crate::command::{Run, command};
 use crate::error::{Attempt, Error, Result};
 use crate::model::{App, Json, Key, Object};
-use crate::scenario::read_chart;
-use crate::sources::{self, Placeholders, helm::Helm, helm::Release, helm::Rendered};
+use crate::sources::helm::{Helm, Release, Rendered};
+use crate::workspace::{self, Placeholders, read_chart};
 use crate::{files, yaml};
 
 const LACKS_DEPENDENCIES: &str = "missing in charts/";
@@ -28,12 +28,19 @@ pub fn is_final(chart: &Path, error: &str) -> bool {
         })
     };
     let depends_on_values = error.contains("execution error") || error.contains("executing");
-    !(error.contains(LACKS_DEPENDENCIES) || depends_on_values && asks_for_apis())
+    // The folder may hold a large file that is not served, such as an earlier run's history.
+    let may_be_unserved = error.contains("maximum file size");
+    !(error.contains(LACKS_DEPENDENCIES) || may_be_unserved || depends_on_values && asks_for_apis())
 }
 
 pub fn file_in_error(chart: &Path, error: &str) -> Option<String> {
     let file = regex::Regex::new(r"/(templates/[^\s:)]+)").ok()?.captures(error)?;
     Some(files::for_display(&chart.join(&file[1])))
+}
+
+/// A source's parameters as `--set` pairs.
+pub fn parameters(helm: &Value) -> impl Iterator<Item = String> {
+    helm.list("/parameters").iter().map(|pair| format!("{}={}", pair.text("/name"), pair.text("/value").replace(',', "\\,")))
 }
 
 pub async fn kustomize(program: &Path, folder: &Path) -> Result<Vec<Object>> {
@@ -46,7 +53,7 @@ pub async fn chart(helm: &Helm, folder: &Path, release: &Release, online: bool) 
     match helm.template(folder, release).await {
         Err(Error::Command { output, .. }) if output.contains(LACKS_DEPENDENCIES) => {
             let copy = tempfile::tempdir().attempt("make a temporary folder")?;
-            let chart = sources::copy_chart(folder, copy.path())?;
+            let chart = workspace::copy_chart(folder, copy.path())?;
             let is_local =
                 |repository: &Option<String>| repository.as_ref().is_none_or(|url| url.is_empty() || url.starts_with("file://"));
             if online || read_chart(&chart)?.dependencies.iter().flatten().all(|dependency| is_local(&dependency.repository)) {
@@ -57,7 +64,7 @@ pub async fn chart(helm: &Helm, folder: &Path, release: &Release, online: bool) 
                     .text()
                     .await?;
             } else {
-                let mut description: Value = yaml::parse("Chart.yaml", &files::read_input(&chart.join("Chart.yaml"))?)?;
+                let mut description: Value = yaml::parse_as_helm("Chart.yaml", &files::read_input(&chart.join("Chart.yaml"))?)?;
                 description["dependencies"] = Value::Array(Vec::new());
                 files::write(&chart.join("Chart.yaml"), yaml::to_string(&description))?;
             }
@@ -96,10 +103,7 @@ impl Renderer<'_> {
             .map_or(source.text("/helm/values").into(), Value::to_string);
         value_files.push(scratch.path().join("inline.yaml"));
         files::write(&scratch.path().join("inline.yaml"), inline)?;
-        let set = source
-            .list("/helm/parameters")
-            .iter()
-            .map(|pair| format!("{}={}", pair.text("/name"), pair.text("/value").replace(',', "\\,")));
+        let set = parameters(source.at("/helm"));
         let name = source["helm"]["releaseName"].as_str().unwrap_or(app.0.name()).into();
         let release = Release { name, namespace: app.destination_namespace().into(), value_files, set: set.collect() };
         Ok(under(folder, chart(self.helm, folder, &release, self.online).await?))
@@ -115,7 +119,7 @@ impl Renderer<'_> {
             return Ok([(files::for_display(file), kustomize(&self.kustomize, path).await?)].into());
         }
         let read = |file: PathBuf| Ok((files::for_display(&file), Placeholders::stand_ins().read_objects(&file)?));
-        sources::manifest_files(path)?.into_iter().map(read).collect()
+        workspace::manifest_files(path)?.into_iter().map(read).collect()
     }
 }
 

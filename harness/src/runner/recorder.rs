@@ -1,14 +1,14 @@
 //! The one way into the history: every entry is redacted, written, and only then shown to the judge.
 
-use std::{collections::BTreeMap, path::Path, time::Instant};
+use std::{collections::BTreeMap, path::Path, path::PathBuf, time::Instant};
 
-use crate::command::shell_words;
-use crate::error::{AtPath, Error, Result};
+use super::{Runner, conceal};
+use crate::error::{Error, Result};
 use crate::history::{self, Entry, Record, Redactor, Request, Writer};
 use crate::judge::Judge;
-use crate::model::{Assertion, Fetch, Key, Object, Provider, Step, Verdict};
+use crate::model::{Fetch, FetchOutcome, Key, Object, Provider, Verdict};
 use crate::scenario::Scenario;
-use crate::sources::helm::split_set;
+use crate::workspace::output;
 
 pub struct Recorder {
     pub judge: Judge,
@@ -20,53 +20,41 @@ pub struct Recorder {
     count: u64,
     /// After a failure to write, the cause takes the writer's place.
     writer: Result<Writer, String>,
+    /// Until the first record that is more than a remark.
+    opening: Option<Opening>,
 }
 
-/// Hashes what a step says about a Secret as the Secret itself will be, so that the two compare.
-fn conceal(step: &mut Step, redactor: &mut Redactor) {
-    let (object, fields) = match step {
-        Step::Edit(edit) => (&edit.object, &mut edit.patch),
-        Step::Assert(Assertion::Eventually(pattern) | Assertion::Always(pattern) | Assertion::Never(pattern)) => {
-            (&pattern.object, &mut pattern.has)
-        }
-        _ => return,
-    };
-    if object.starts_with("Secret/") && fields.is_object() {
-        fields["kind"] = "Secret".into();
-        *fields = redactor.object(fields.take().into()).into_value();
+/// All that it takes to begin the history again.
+struct Opening {
+    provider: Provider,
+    seed: Option<u32>,
+    folder: PathBuf,
+    remarks: Vec<Entry>,
+}
+
+impl Runner {
+    /// Refuses if the scenario's results would replace something of the user's.
+    pub fn check_folder(out: &Path, scenario: &Scenario) -> Result<()> {
+        output::earlier_files(&out.join(super::folder_name(&scenario.name))).map(drop)
     }
-}
-
-/// The header is written before any render can show which `--set` values are secret, so all are hidden.
-fn without_values(command: &str) -> String {
-    let words = shlex::split(command).unwrap_or_default();
-    let hide = |pairs: &str| {
-        split_set(pairs)
-            .iter()
-            .map(|pair| format!("{}=hidden", pair.split('=').next().unwrap_or(pair)))
-            .collect::<Vec<_>>()
-            .join(",")
-    };
-    shell_words(words.iter().enumerate().map(|(index, word)| match word.strip_prefix("--set=") {
-        Some(pairs) => format!("--set={}", hide(pairs)),
-        None if index > 0 && words[index - 1] == "--set" => hide(word),
-        None => history::without_logins(word),
-    }))
 }
 
 impl Recorder {
     pub fn open(scenario: &Scenario, provider: Provider, seed: Option<u32>, folder: &Path) -> Self {
-        let (options, mut redactor) = (&scenario.options, Redactor::default());
-        let mut steps = scenario.steps.clone();
-        steps.iter_mut().for_each(|step| conceal(step, &mut redactor));
-        let replay = seed.filter(|_| options.seed.is_none()).map(|seed| format!(" --seed {seed}"));
-        let header = super::header::of(scenario, provider, steps, without_values(&scenario.rerun) + &replay.unwrap_or_default());
-        // The folder's name is ours, and what an earlier run left in it would mislead.
-        let emptied = if folder.exists() { std::fs::remove_dir_all(folder) } else { Ok(()) };
-        let writer = emptied
-            .and_then(|()| std::fs::create_dir_all(folder))
-            .at(folder)
-            .and_then(|()| Writer::create(folder.join(history::FILE_NAME)));
+        let mut remarks = Vec::new();
+        if provider == Provider::Local && scenario.options.kind_config.is_some() {
+            remarks.push(Entry::Undecided("--kind-config has no effect on the local provider; use --provider kind".into()));
+        }
+        let redactor = conceal::redactor(&scenario.options, &scenario.steps);
+        Self::begin(scenario, Opening { provider, seed, folder: folder.into(), remarks }, redactor)
+    }
+
+    fn begin(scenario: &Scenario, mut opening: Opening, mut redactor: Redactor) -> Self {
+        let options = &scenario.options;
+        let replay = opening.seed.filter(|_| options.seed.is_none()).map(|seed| format!(" --seed {seed}"));
+        let rerun = conceal::command(&scenario.rerun, &mut redactor) + &replay.unwrap_or_default();
+        let header = super::header::of(scenario, opening.provider, conceal::steps(&scenario.steps, &mut redactor), rerun);
+        let writer = output::renew(&opening.folder).and_then(|()| Writer::create(opening.folder.join(history::FILE_NAME)));
         let mut recorder = Self {
             judge: Judge::new(header.clone()),
             plain_renders: (options.verify_advice == Some(true)).then(BTreeMap::new),
@@ -74,9 +62,25 @@ impl Recorder {
             count: 0,
             writer: writer.map_err(|error| error.to_string()),
             redactor,
+            opening: None,
         };
         recorder.record(Entry::Header(header.into()));
+        let remarks = std::mem::take(&mut opening.remarks);
+        recorder.opening = Some(opening);
+        remarks.into_iter().for_each(|remark| recorder.record(remark));
         recorder
+    }
+
+    /// Learns the secrets of a preview. If a step quotes one, the history begins again: its header would
+    /// give the value away, and would no longer compare with the objects, where it is hashed.
+    pub fn learn_preview(&mut self, scenario: &Scenario, objects: &[Object]) {
+        let before = conceal::steps(&scenario.steps, &mut self.redactor);
+        self.redactor.learn(objects);
+        if before != conceal::steps(&scenario.steps, &mut self.redactor)
+            && let Some(opening) = self.opening.take()
+        {
+            *self = Self::begin(scenario, opening, std::mem::take(&mut self.redactor));
+        }
     }
 
     pub fn now(&self) -> u64 {
@@ -84,6 +88,10 @@ impl Recorder {
     }
 
     pub fn record(&mut self, entry: Entry) {
+        match (&mut self.opening, &entry) {
+            (Some(opening), Entry::Note(_) | Entry::Undecided(_)) => opening.remarks.push(entry.clone()),
+            _ => self.opening = None,
+        }
         let record = Record { seq: self.count, at: self.now(), entry: self.redact(entry) };
         self.count += 1;
         if let Ok(Err(error)) = self.writer.as_mut().map(|writer| writer.append(&record)) {
@@ -102,8 +110,16 @@ impl Recorder {
         match &mut entry {
             Entry::Object(object) => *object = redactor.object(object.clone()),
             Entry::Render { objects, .. } => objects.iter_mut().for_each(|object| *object = redactor.object(object.clone())),
+            Entry::Fetch(Fetch { path, outcome, .. }) => {
+                *path = redactor.text(path);
+                if let FetchOutcome::Failed(cause) = outcome {
+                    *cause = redactor.text(cause);
+                }
+            }
             Entry::Request(Request { message: text, .. })
-            | Entry::Fetch(Fetch { path: text, .. })
+            | Entry::AdviceTried { detail: text, .. }
+            | Entry::Unobserved(text)
+            | Entry::Gap(text)
             | Entry::Log { lines: text, .. }
             | Entry::RenderFailed(text)
             | Entry::Note(text)

@@ -10,9 +10,12 @@ use crate::argocd::root_application;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::history::Entry;
-use crate::model::{ARGO, App, Json, Key, Object};
+use crate::model::{ARGO, App, Json, Key, Object, location};
+use crate::scenario::root::{self, GivenValues, HelmSource};
 use crate::scenario::{Layout, Scenario, Subject};
-use crate::sources::{Placeholders, Prepared, Sources, helm::Release, helm::Rendered, helm::read_values, helm::split_set};
+use crate::sources::{Prepared, Sources, helm::Release, helm::Rendered};
+use crate::workspace::values::{KeyPath, read_values, split_set};
+use crate::workspace::{Placeholders, ignored};
 
 /// The candidate, or the version being upgraded from.
 pub struct Version {
@@ -21,6 +24,8 @@ pub struct Version {
     /// Each document of the values files, placeholders unfilled, with the file that it is from.
     values: Vec<(PathBuf, String)>,
     set: Vec<String>,
+    /// Which of the root's sources takes the values.
+    helm_source: usize,
     is_candidate: bool,
     pub preview: Option<Rendered>,
 }
@@ -43,25 +48,73 @@ pub struct Stage<'a> {
 }
 
 impl Version {
-    fn new(subject: &Subject, values: &[PathBuf], set: &[String], is_candidate: bool) -> Result<Self> {
+    fn new(subject: &Subject, given: GivenValues, is_candidate: bool) -> Result<Self> {
         let documents = |path: &PathBuf| Ok(read_values(path)?.into_iter().map(|text| (path.clone(), text)).collect());
         Ok(Self {
             prepared: Prepared::local(subject)?,
             subject: subject.clone(),
-            values: values.iter().map(documents).collect::<Result<Vec<Vec<_>>>>()?.concat(),
-            set: set.iter().flat_map(|pairs| split_set(pairs)).collect(),
+            values: given.files.iter().map(documents).collect::<Result<Vec<Vec<_>>>>()?.concat(),
+            set: given.set.iter().flat_map(|pairs| split_set(pairs)).collect(),
+            helm_source: 0,
             preview: None,
             is_candidate,
         })
     }
 
-    fn layout(&self) -> Layout {
-        match self.subject {
-            Subject::Folder { layout, .. } | Subject::AtRef { layout, .. } => layout,
-            Subject::Package(_) | Subject::Remote { .. } => Layout::Chart,
-            Subject::Manifest(_) | Subject::Application(_) => Layout::Manifests,
+    /// Chooses among an Application's sources, now that the served ones can be looked into.
+    fn find_helm_source(
+        &mut self,
+        scenario: &Scenario,
+        given: GivenValues,
+        sources: &Sources,
+        recorder: &mut Recorder,
+    ) -> Result<()> {
+        if given.is_empty() || !matches!(self.subject, Subject::Application(_)) {
+            return Ok(());
         }
+        let application = root::outline(&self.subject, &scenario.options)?;
+        let folder_of = |source: &Value| {
+            let root = sources.folder_of(source.text("/repoURL"))?;
+            // An outline has `.` for the placeholder `@path@`, so a folder that is not there proves nothing.
+            Some(root.join(source.text("/path"))).filter(|folder| folder.is_dir() && !source.text("/path").starts_with('.'))
+        };
+        let found = HelmSource::of(&application, |source| Some(folder_of(source)?.join("Chart.yaml").is_file()))?;
+        if let Some(chart) = folder_of(&App(&application).sources()[found.index]) {
+            root::check_overrides(&chart, application.name(), given)?;
+        }
+        if found.is_in_doubt {
+            recorder.record(Entry::Undecided(format!(
+                "the values went to source {} of the Application {}, and another may be a chart too; give that one `directory` or `kustomize`, or write the values into the Application",
+                found.index + 1,
+                application.name()
+            )));
+        }
+        self.helm_source = found.index;
+        Ok(())
     }
+
+    /// What Helm is given for a preview, in the order of Argo CD's own call.
+    fn release(&self, scenario: &Scenario, placeholders: &Placeholders, scratch: &Path) -> Result<Release> {
+        let helm = patched_helm(scenario);
+        let inline = Some(root::inline_values(helm)).filter(Value::is_object).map(|values| values.to_string());
+        let mut value_files = Vec::new();
+        for (index, text) in self.values.iter().map(|(_, text)| placeholders.fill(text)).chain(inline).enumerate() {
+            value_files.push(scratch.join(format!("values-{index}.yaml")));
+            files::write(&value_files[index], text)?;
+        }
+        let set = preview::parameters(helm).chain(self.set.iter().map(|pair| placeholders.fill_pair(pair))).collect();
+        Ok(Release { name: scenario.release.clone(), namespace: scenario.namespace.clone(), value_files, set })
+    }
+}
+
+/// The Helm settings that `--root-spec` gives.
+fn patched_helm(scenario: &Scenario) -> &Value {
+    scenario.options.root_spec.as_ref().map_or(&Value::Null, |patch| patch.at("/source/helm"))
+}
+
+/// A pattern of Argo CD's `include` that matches this name alone.
+fn literal_glob(name: &str) -> String {
+    name.chars().flat_map(|c| r"\*?[]{}".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
 impl<'a> Stage<'a> {
@@ -74,31 +127,30 @@ impl<'a> Stage<'a> {
         recorder: &mut Recorder,
     ) -> Result<Option<Self>> {
         let options = &scenario.options;
-        let mut candidate = Version::new(&scenario.subject, &options.values, &options.set, true)?;
-        let previous = scenario.previous.as_ref().map(|subject| match options.upgrade_from_values.as_slice() {
-            [] => Version::new(subject, &options.values, &options.set, false),
-            own => Version::new(subject, own, &[], false),
-        });
+        let mut candidate = Version::new(&scenario.subject, GivenValues::for_candidate(options), true)?;
+        let previous =
+            scenario.previous.as_ref().map(|subject| Version::new(subject, GivenValues::for_previous(options, subject), false));
         let mut placeholders = Placeholders {
             argocd: scenario.argocd_namespace().into(),
             controller: scenario.controller_account(),
             ..Placeholders::stand_ins()
         };
         if let Some(prepared) = &candidate.prepared {
-            (placeholders.revision, placeholders.path) = sources.commit_subject(&prepared.folder).await?;
-        }
-        if let Some(chart) = candidate.prepared.as_ref().filter(|_| candidate.layout() == Layout::Chart) {
-            let mut release =
-                Release { name: scenario.release.clone(), namespace: scenario.namespace.clone(), ..Release::default() };
-            release.set = candidate.set.iter().map(|pair| placeholders.fill(pair)).collect();
-            for (index, (_, text)) in candidate.values.iter().enumerate() {
-                release.value_files.push(scratch.join(format!("values-{index}.yaml")));
-                files::write(&release.value_files[index], placeholders.fill(text))?;
+            let tree = prepared.tree()?;
+            (placeholders.revision, placeholders.path) = sources.commit_subject(&tree).await?;
+            if candidate.subject.layout() == Layout::Chart {
+                ignored::notes(&tree, &prepared.folder).into_iter().for_each(|note| recorder.record(Entry::Note(note)));
             }
+        }
+        candidate.find_helm_source(scenario, GivenValues::for_candidate(options), &sources, recorder)?;
+        if let Some(chart) = candidate.prepared.as_ref().filter(|_| candidate.subject.layout() == Layout::Chart) {
+            let release = candidate.release(scenario, &placeholders, scratch)?;
+            // A preview does not follow every setting that a patch can make, so Argo CD has the last word then.
+            let is_faithful = patched_helm(scenario).is_null() && !chart.folder.join(".argocd-source.yaml").exists();
             let shown = if matches!(candidate.subject, Subject::Folder { .. }) { chart.folder.as_path() } else { Path::new("") };
             match sources.helm.template(&chart.folder, &release).await {
                 Ok(rendered) => candidate.preview = Some(preview::under(shown, rendered)),
-                Err(Error::Command { output, .. }) if preview::is_final(&chart.folder, &output) => {
+                Err(Error::Command { output, .. }) if is_faithful && preview::is_final(&chart.folder, &output) => {
                     let root = Key::new(ARGO, "Application", scenario.argocd_namespace(), &scenario.release);
                     let files = release.value_files.iter().zip(candidate.values.iter().map(|(file, _)| file));
                     let words = files
@@ -113,18 +165,15 @@ impl<'a> Stage<'a> {
                 Err(_) => {}
             }
         }
-        recorder.redactor.learn(candidate.preview.iter().flat_map(|files| files.values().flatten()));
+        let rendered: Vec<_> = candidate.preview.iter().flat_map(|files| files.values().flatten()).cloned().collect();
+        recorder.learn_preview(scenario, &rendered);
+        let mut previous = previous.transpose()?;
+        if let Some(version) = &mut previous {
+            version.find_helm_source(scenario, GivenValues::for_previous(options, &version.subject), &sources, recorder)?;
+        }
         let uses_the_registry =
             candidate.values.iter().map(|(_, text)| text).chain(&candidate.set).any(|text| text.contains("@registry@"));
-        Ok(Some(Self {
-            scenario,
-            sources,
-            rewrite,
-            placeholders: placeholders.into(),
-            candidate,
-            previous: previous.transpose()?,
-            uses_the_registry,
-        }))
+        Ok(Some(Self { scenario, sources, rewrite, placeholders: placeholders.into(), candidate, previous, uses_the_registry }))
     }
 
     pub fn placeholders(&self) -> Placeholders {
@@ -135,7 +184,7 @@ impl<'a> Stage<'a> {
     pub async fn publish(&self, version: &Version) -> Result<Published> {
         let mut placeholders = self.placeholders();
         if let Some(prepared) = version.prepared.as_ref().filter(|_| self.previous.is_some()) {
-            (placeholders.revision, placeholders.path) = self.sources.commit_subject(&prepared.folder).await?;
+            (placeholders.revision, placeholders.path) = self.sources.commit_subject(&prepared.tree()?).await?;
             self.placeholders.replace(placeholders.clone());
         }
         let project_files = self.scenario.options.project.iter().map(|path| placeholders.read_objects(path));
@@ -149,10 +198,20 @@ impl<'a> Stage<'a> {
             }
             _ => {
                 let (source, revision) = self.source(version, &placeholders);
-                (root_application(self.scenario, projects.first().map_or("default", Object::name), source), revision)
+                (
+                    root_application(
+                        self.scenario,
+                        projects.iter().find(|object| object.kind() == "AppProject").map_or("default", Object::name),
+                        source,
+                    ),
+                    revision,
+                )
             }
         };
         self.adjust(&mut application, version, &placeholders);
+        if matches!(version.subject, Subject::Application(_)) && self.follows_the_working_tree(&application) {
+            revision = Some(placeholders.revision.clone());
+        }
         if let Some(rewrite) = self.rewrite.filter(|_| version.is_candidate) {
             let is_redirected = rewrite.redirect(&mut application);
             revision = revision.filter(|_| !is_redirected);
@@ -171,11 +230,20 @@ impl<'a> Stage<'a> {
         Ok(Published { application: in_our_namespace(application), projects, revision })
     }
 
+    /// Whether the Application's one source is a branch of the served tree, all of which are at its newest commit.
+    fn follows_the_working_tree(&self, application: &Value) -> bool {
+        let source = application.at("/spec/source");
+        let revision = source.text("/targetRevision");
+        let is_commit = revision.len() == 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_served = self.sources.subject_locations().contains(&location(source.text("/repoURL")));
+        is_served && !is_commit && !source.has("/chart") && !application.has("/spec/sources/0")
+    }
+
     fn source(&self, version: &Version, placeholders: &Placeholders) -> (Value, Option<String>) {
         let mut source =
             json!({"repoURL": crate::model::REPO_URL, "path": placeholders.path, "targetRevision": placeholders.revision});
         let mut revision = Some(placeholders.revision.clone());
-        match (&version.subject, version.layout()) {
+        match (&version.subject, version.subject.layout()) {
             (Subject::Remote { repository, chart, version }, _) => {
                 source = json!({"repoURL": repository.trim_start_matches("oci://"), "chart": chart, "targetRevision": version});
                 let is_exact = version.split('.').count() >= 3
@@ -183,11 +251,14 @@ impl<'a> Stage<'a> {
                     && !version.ends_with(".x");
                 revision = is_exact.then(|| version.clone());
             }
-            (Subject::Manifest(file), _) => source["directory"] = json!({"include": globset::escape(&files::name(file))}),
+            (Subject::Manifest(file), _) => {
+                let served = version.prepared.as_ref().and_then(|prepared| prepared.file.as_ref()).unwrap_or(file);
+                source["directory"] = json!({"include": literal_glob(&files::name(served))});
+            }
             (_, Layout::Manifests) => source["directory"] = json!({"recurse": true}),
             _ => {}
         }
-        if version.layout() == Layout::Chart {
+        if version.subject.layout() == Layout::Chart {
             source["helm"] = json!({"releaseName": self.scenario.release});
         }
         (source, revision)
@@ -200,15 +271,18 @@ impl<'a> Stage<'a> {
         let files: Vec<Value> =
             version.values.iter().map(|(_, text)| self.sources.serve_values(placeholders.fill(text)).into()).collect();
         // Argo CD would expand `$NAME` in a parameter.
-        let parameter = |(name, value): (&str, &str)| json!({"name": name, "value": placeholders.fill(value).replace('$', "$$")});
+        let parameter =
+            |(name, value): (&str, &str)| json!({"name": name, "value": placeholders.fill_pair(value).replace('$', "$$")});
         let parameters: Vec<_> = version.set.iter().filter_map(|pair| pair.split_once('=')).map(parameter).collect();
-        let first_rendering =
-            App(&application.clone().into()).sources().iter().position(|source| source.has("/chart") || source.has("/path"));
         let spec = &mut application["spec"];
-        let source = match first_rendering.filter(|_| spec.has("/sources/0")) {
-            Some(index) => &mut spec["sources"][index],
-            None => &mut spec["source"],
-        };
+        // First, because a list in a merge patch would replace the one that the other options add to.
+        options.root_spec.iter().for_each(|patch| json_patch::merge(spec, patch));
+        let source = if spec.has("/sources/0") { &mut spec["sources"][version.helm_source] } else { &mut spec["source"] };
+        // Argo CD would let a parameter with `forceString` outrank a later one of its name.
+        if let Some(own) = source.pointer_mut("/helm/parameters").and_then(Value::as_array_mut) {
+            let key = |parameter: &Value| KeyPath::parse(parameter.text("/name"));
+            own.retain(|own| parameters.iter().all(|given| key(given) != key(own)));
+        }
         for (name, items) in
             [("valueFiles", files), ("parameters", parameters)].into_iter().filter(|(_, items)| !items.is_empty())
         {
@@ -222,6 +296,5 @@ impl<'a> Stage<'a> {
         if let Some(namespace) = &options.namespace {
             spec["destination"]["namespace"] = namespace.as_str().into();
         }
-        options.root_spec.iter().for_each(|patch| json_patch::merge(spec, patch));
     }
 }

@@ -54,7 +54,7 @@ impl Session<'_> {
             Step::Resync => self.resync().await?,
             Step::Terminate => self.terminate().await?,
             Step::Delete => self.delete().await?,
-            Step::Mirror(charts) => self.spec.sources.shelve(crate::model::CHARTS_URL, charts.clone()),
+            Step::Mirror(charts) => self.spec.sources.serve_charts(crate::model::CHARTS_URL, charts.clone()),
             Step::Assert(_) => {}
         }
         Ok(Ok(()))

@@ -2,15 +2,16 @@
 
 mod mode;
 mod options;
+pub mod root;
 mod subject;
 
 use std::time::Duration;
 
 pub use mode::{Mode, Rights};
 pub use options::{Options, Simulation};
-pub use subject::{Layout, Subject, read_chart};
+pub use subject::{Layout, Subject};
 
-use crate::model::Step;
+use crate::model::{Step, glob};
 use crate::pins::Versions;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
@@ -49,5 +50,14 @@ impl Scenario {
 
     pub fn controller_user(&self) -> String {
         format!("system:serviceaccount:{}:{}", self.argocd_namespace(), self.controller_account())
+    }
+}
+
+/// Whether a step's `object` could match a Secret: by its kind, by a wildcard, or as a bare name, which any kind may have.
+pub fn may_name_secret(object: &str) -> bool {
+    match object.split_once('/') {
+        Some((kind, _)) => glob(kind, "Secret"),
+        // Kinds have capitals, and the names of Secrets cannot.
+        None => object == "Secret" || !object.contains(char::is_uppercase),
     }
 }

@@ -53,7 +53,7 @@ pub struct Mode {
 fn built_in_or_file(what: &str, folder: &str, extension: &str, wanted: &str) -> Result<String> {
     match data::find(&format!("{folder}/{wanted}.{extension}")) {
         Some(text) => Ok(text.into()),
-        None if Path::new(wanted).is_file() => files::read_input(wanted.as_ref()),
+        None if files::is_input(wanted.as_ref()) => files::read_input(wanted.as_ref()),
         None => {
             let known = data::names(folder).join(", ");
             Err(Error::input(format!("unknown {what} `{wanted}`; choose from {known}, or name a .{extension} file")))
@@ -61,12 +61,21 @@ fn built_in_or_file(what: &str, folder: &str, extension: &str, wanted: &str) -> 
     }
 }
 
+/// The parts of `a+b`. A `+` in the path of a file, which is relative to `folder`, does not part it.
+pub(super) fn parts<'a>(written: &'a str, folder: &Path) -> Vec<&'a str> {
+    let mut ends = written.match_indices('+').map(|(index, _)| index).chain([written.len()]);
+    let first = ends.clone().next().unwrap_or_default();
+    let end = ends.rfind(|end| folder.join(&written[..*end]).is_file()).unwrap_or(first);
+    std::iter::once(&written[..end]).chain(written.get(end + 1..).into_iter().flat_map(|rest| parts(rest, folder))).collect()
+}
+
 impl Mode {
     /// Combines the parts of `a+b`, then applies the options that adjust a mode.
     pub fn resolve(written: &str, options: &Options) -> Result<Self> {
-        let name = written.split('+').map(|part| files::stem(part.as_ref())).collect::<Vec<_>>().join("+");
+        let parts = parts(written, Path::new(""));
+        let name = parts.iter().map(|part| files::label(part.as_ref())).collect::<Vec<_>>().join("+");
         let (mut merged, mut seen) = (ModeFile::default(), Vec::new());
-        written.split('+').try_for_each(|part| merge(part, &mut merged, &mut seen))?;
+        parts.iter().try_for_each(|part| merge(part, &mut merged, &mut seen))?;
         let rights = options.rights.as_deref().or(merged.rights.as_deref()).unwrap_or("cluster-admin");
         // A script replaces the gate of a gated mode; it does not gate the other modes of a matrix.
         let gate = merged.gate.as_deref().map(|own| options.gate_script.as_deref().unwrap_or(own));
@@ -95,7 +104,7 @@ fn merge(part: &str, into: &mut ModeFile, seen: &mut Vec<String>) -> Result<()> 
     }
     seen.push(part.into());
     let file: ModeFile = yaml::parse(part, &built_in_or_file("mode", "modes", "yaml", part)?)?;
-    let folder = Path::new(part).parent().unwrap_or(Path::new(""));
+    let folder = Path::new(part).parent().filter(|_| !files::is_stream(part.as_ref())).unwrap_or(Path::new(""));
     let beside = |name: String| if name.contains('.') { folder.join(name).display().to_string() } else { name };
     file.implies.into_iter().try_for_each(|implied| merge(&beside(implied), into, seen))?;
     into.rights = file.rights.map(beside).or(into.rights.take());
@@ -110,8 +119,19 @@ fn merge(part: &str, into: &mut ModeFile, seen: &mut Vec<String>) -> Result<()> 
 
 fn read_settings(path: &Path) -> Result<BTreeMap<String, String>> {
     let document: Value = yaml::parse(&files::for_display(path), &files::read_input(path)?)?;
-    let as_text = |value: &Value| value.as_str().map_or_else(|| yaml::to_string(value).trim_end().into(), str::to_owned);
+    let as_text = |value: &Value| match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => yaml::to_string(other).trim_end().into(),
+    };
     let pointer = if document["kind"] == "ConfigMap" { "/data" } else { "" };
+    let is_other_object = document.has("/apiVersion") && document["kind"] != "ConfigMap";
+    if is_other_object || !(document.at(pointer).is_object() || document.at(pointer).is_null()) {
+        return Err(Error::input(format!(
+            "--argocd-cm {} must hold keys with values, or one ConfigMap",
+            files::for_display(path)
+        )));
+    }
     Ok(document.entries(pointer).map(|(key, value)| (key.clone(), as_text(value))).collect())
 }
 

@@ -116,7 +116,7 @@ pub struct Options {
     #[arg(long = "sync-option", value_name = "OPTION", value_delimiter = ',', env = "SYNCPROOF_SYNC_OPTION")]
     pub sync_options: Vec<String>,
     /// A merge patch for the root Application's spec, such as '{syncPolicy: {automated: {prune: false}}}'
-    #[arg(long, value_name = "YAML", env = "SYNCPROOF_ROOT_SPEC", value_parser = |text: &str| crate::yaml::parse::<Value>("patch", text))]
+    #[arg(long, value_name = "YAML", env = "SYNCPROOF_ROOT_SPEC", value_parser = |text: &str| crate::yaml::parse_private::<Value>("patch", text))]
     pub root_spec: Option<Value>,
     /// Manifests or a chart to install first; their faults are not the subject's
     #[arg(long = "prerequisite", value_name = "SUBJECT", env = "SYNCPROOF_PREREQUISITE")]
@@ -140,7 +140,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE", env = "SYNCPROOF_KIND_CONFIG")]
     pub kind_config: Option<PathBuf>,
     /// What a container would do on the local provider, written as in a suite
-    #[arg(long, value_name = "YAML", value_parser = |text: &str| crate::yaml::parse::<Simulation>("declaration", text))]
+    #[arg(long, value_name = "YAML", value_parser = |text: &str| crate::yaml::parse_private::<Simulation>("declaration", text))]
     pub simulate: Vec<Simulation>,
     /// Run again with each workload held back in turn
     #[arg(long, env = "SYNCPROOF_PERTURB", switch())]
@@ -180,7 +180,7 @@ impl FromStr for Step {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        crate::yaml::parse("step", text).map_err(|error| match text.contains(':') {
+        crate::yaml::parse_private("step", text).map_err(|error| match text.contains(':') {
             true => error.to_string(),
             false => "choose from install, settle, resync, upgrade, terminate, delete; see docs/steps.md for the rest".into(),
         })
@@ -226,8 +226,11 @@ impl Options {
             *text = anchored(text);
         }
         let anchored_file = |text: &str| if text.contains('.') { anchored(text) } else { text.into() };
-        for text in [&mut self.gate_script, &mut self.rights].into_iter().flatten().chain(&mut self.modes) {
-            *text = text.split('+').map(anchored_file).collect::<Vec<_>>().join("+");
+        for text in [&mut self.gate_script, &mut self.rights].into_iter().flatten() {
+            *text = anchored_file(text);
+        }
+        for text in &mut self.modes {
+            *text = super::mode::parts(text, folder).into_iter().map(anchored_file).collect::<Vec<_>>().join("+");
         }
         for alias in &mut self.repo_aliases {
             if let Some((url, path)) = alias.split_once('=') {

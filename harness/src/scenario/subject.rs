@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
 use crate::error::{Error, Result};
 use crate::model::{ARGO, Json, Object};
-use crate::{files, sources, yaml};
+use crate::workspace::{self, ChartReference, Placeholders, archive, git, read_chart};
+use crate::{files, yaml};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
@@ -39,48 +38,20 @@ pub enum Subject {
     },
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct ChartFile {
-    pub name: String,
-    pub version: String,
-    #[serde(rename = "type")]
-    pub kind: String,
-    pub deprecated: bool,
-    pub dependencies: Option<Vec<Dependency>>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Dependency {
-    pub name: String,
-    pub version: Option<String>,
-    pub repository: Option<String>,
-}
-
-impl ChartFile {
-    /// The folders that `file://` dependencies point at.
-    pub fn local_dependencies(&self, chart: &Path) -> Vec<PathBuf> {
-        let paths =
-            self.dependencies.iter().flatten().filter_map(|dependency| dependency.repository.as_ref()?.strip_prefix("file://"));
-        paths.filter_map(|path| chart.join(path).canonicalize().ok()).collect()
-    }
-}
-
-pub fn read_chart(folder: &Path) -> Result<ChartFile> {
-    let path = folder.join("Chart.yaml");
-    yaml::parse(&files::for_display(&path), &files::read_input(&path)?)
-}
-
 impl Subject {
     pub fn parse(written: &str) -> Result<Self> {
-        if written.starts_with("git@") || written.starts_with("ssh://") {
+        let given = Path::new(written);
+        if files::is_stream(given) {
+            return if archive::is_package(given)? { Ok(Self::Package(given.into())) } else { Self::file(given.into()) };
+        }
+        if written.starts_with("git@") && !given.exists() || written.starts_with("ssh://") {
             return Err(Error::input(format!("{written} is an SSH URL; clone it and name the folder")));
         }
         if written.contains("://") || written.starts_with("@charts@/") {
-            return Self::remote(written);
+            let ChartReference { repository, chart, version } = ChartReference::parse(written)?;
+            return Ok(Self::Remote { repository, chart, version });
         }
-        let path = Path::new(written).canonicalize().map_err(|_| {
+        let path = given.canonicalize().map_err(|_| {
             Error::input(format!(
                 "no such chart: `{written}`; name a chart folder, a .tgz, a folder of manifests, an Application file, or REPOSITORY-URL/CHART@VERSION"
             ))
@@ -88,7 +59,7 @@ impl Subject {
         let name = files::name(&path);
         if path.is_dir() {
             Ok(Self::Folder { layout: layout(&path)?, path })
-        } else if name.ends_with(".tgz") || name.ends_with(".tar.gz") {
+        } else if archive::is_package(&path)? {
             Ok(Self::Package(path))
         } else if name == "Chart.yaml" || name.starts_with("kustomization.") {
             Self::parse(&path.parent().unwrap_or(&path).display().to_string())
@@ -101,7 +72,7 @@ impl Subject {
     pub fn parse_previous(written: &str, candidate: &Subject) -> Result<Self> {
         match (Self::parse(written), candidate) {
             (Ok(subject), _) => Ok(subject),
-            (Err(_), Self::Folder { path, layout }) if sources::git::has_commit(path, written) => {
+            (Err(_), Self::Folder { path, layout }) if git::has_commit(path, written) => {
                 Ok(Self::AtRef { path: path.clone(), layout: *layout, reference: written.into() })
             }
             (Err(_), Self::Remote { repository, chart, .. }) if written.starts_with(|first: char| first.is_ascii_digit()) => {
@@ -109,21 +80,6 @@ impl Subject {
             }
             (Err(error), _) => Err(Error::input(format!("--upgrade-from `{written}` is not a Git ref here either: {error}"))),
         }
-    }
-
-    fn remote(written: &str) -> Result<Self> {
-        let parts = written.trim_end_matches('/').rsplit_once('/').filter(|(repository, _)| !repository.ends_with('/'));
-        let Some((repository, last)) = parts.filter(|(_, last)| !last.ends_with(".tgz") && !last.ends_with(".git")) else {
-            return Err(Error::input(format!(
-                "`{written}` names no chart; write REPOSITORY-URL/CHART@VERSION, or download it and name the file"
-            )));
-        };
-        let (chart, version) = last.split_once(['@', ':']).unwrap_or((last, "*"));
-        Ok(Self::Remote {
-            repository: repository.replace("@charts@", crate::model::CHARTS_URL),
-            chart: chart.into(),
-            version: version.into(),
-        })
     }
 
     fn file(path: PathBuf) -> Result<Self> {
@@ -148,8 +104,8 @@ impl Subject {
                 read_chart(path).ok().map(|chart| chart.name).filter(|name| !name.is_empty()).unwrap_or_else(|| files::name(path))
             }
             Self::Folder { path, .. } | Self::AtRef { path, .. } => files::name(path),
-            Self::Manifest(path) => files::stem(path),
-            Self::Package(path) => read_chart(&sources::archive::unpack_chart(path)?.folder)?.name,
+            Self::Manifest(path) => files::label(path),
+            Self::Package(path) => read_chart(&archive::unpack_chart(path)?.folder)?.name,
             Self::Application(path) => read_objects(path)?
                 .iter()
                 .find(|object| object.key().is_application())
@@ -160,12 +116,20 @@ impl Subject {
     }
 
     pub fn takes_values(&self) -> bool {
-        !matches!(self, Self::Manifest(_) | Self::Folder { layout: Layout::Kustomize | Layout::Manifests, .. })
+        matches!(self, Self::Application(_)) || self.layout() == Layout::Chart
+    }
+
+    pub fn layout(&self) -> Layout {
+        match self {
+            Self::Folder { layout, .. } | Self::AtRef { layout, .. } => *layout,
+            Self::Package(_) | Self::Remote { .. } => Layout::Chart,
+            Self::Manifest(_) | Self::Application(_) => Layout::Manifests,
+        }
     }
 }
 
 /// A field that the harness adds to, and that is not a map.
-fn misshapen_field(application: &Object) -> Option<String> {
+pub(super) fn misshapen_field(application: &Object) -> Option<String> {
     let listed = (0..application.list("/spec/sources").len()).map(|index| format!("/spec/sources/{index}"));
     let sources = listed.chain(["/spec/source".into()]).flat_map(|source| [format!("{source}/helm"), source]);
     let mut fields = ["/metadata", "/spec", "/spec/syncPolicy", "/spec/destination"].map(String::from).into_iter().chain(sources);
@@ -173,7 +137,7 @@ fn misshapen_field(application: &Object) -> Option<String> {
 }
 
 fn read_objects(path: &Path) -> Result<Vec<Object>> {
-    let text = sources::Placeholders::stand_ins().fill(&files::read_input(path)?);
+    let text = Placeholders::stand_ins().fill(&files::read_input(path)?);
     Ok(yaml::parse_manifests(&files::for_display(path), &text)?.into_iter().map(Object::from).collect())
 }
 
@@ -190,7 +154,8 @@ fn layout(folder: &Path) -> Result<Layout> {
         )))
     } else if folder.join("templates").is_dir() && folder.join("values.yaml").is_file() {
         Err(Error::input(format!("{} looks like a chart, but has no Chart.yaml", files::for_display(folder))))
-    } else if sources::manifest_files(folder)?.is_empty() {
+    } else if workspace::manifest_files(folder)?.is_empty() {
+        workspace::ignored::check_manifests(folder)?;
         Err(Error::input(format!("{} has no Chart.yaml, no kustomization and no manifests", files::for_display(folder))))
     } else {
         Ok(Layout::Manifests)

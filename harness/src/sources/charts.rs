@@ -9,11 +9,12 @@ use super::helm::Helm;
 use crate::command::Run;
 use crate::error::{AtPath, Result};
 use crate::model::Json;
+use crate::workspace::archive;
 use crate::{digest, files, yaml};
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 
-pub struct Shelf {
+pub struct ChartRepository {
     folder: PathBuf,
     /// Chart folders, packages, and folders of either.
     pub origins: Vec<PathBuf>,
@@ -26,7 +27,7 @@ pub struct Document {
     pub bytes: bytes::Bytes,
 }
 
-impl Shelf {
+impl ChartRepository {
     pub fn new(folder: PathBuf, origins: Vec<PathBuf>) -> Self {
         Self { folder, origins, documents: OnceCell::new() }
     }
@@ -39,13 +40,25 @@ impl Shelf {
     async fn publish(&self, helm: &Helm) -> Result<BTreeMap<String, Document>> {
         fs::create_dir_all(&self.folder).at(&self.folder)?;
         for origin in &self.origins {
-            let members =
-                if origin.is_file() || origin.join("Chart.yaml").is_file() { vec![origin.clone()] } else { files::list(origin)? };
+            let members = if files::is_input(origin) || origin.join("Chart.yaml").is_file() {
+                vec![origin.clone()]
+            } else {
+                files::list(origin)?
+            };
             for member in members {
                 if member.join("Chart.yaml").is_file() {
                     helm.command().arg("package").arg(&member).arg("--destination").arg(&self.folder).text().await?;
-                } else if files::name(&member).ends_with(".tgz") {
-                    fs::copy(&member, self.folder.join(files::name(&member))).at(&member)?;
+                } else if archive::is_package(&member)? {
+                    // The name becomes part of a URL, and Helm indexes only a `.tgz`.
+                    let name = files::name(&member);
+                    let is_plain =
+                        name.ends_with(".tgz") && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c));
+                    let copy = self.folder.join(if is_plain {
+                        name
+                    } else {
+                        format!("{}.tgz", digest::short(&*member.to_string_lossy()))
+                    });
+                    files::write_with(&copy, |file| std::io::copy(&mut files::open(&member)?, file).at(&member))?;
                 }
             }
         }

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::Value;
+use url::Url;
 
 use super::location;
 use crate::model::Json;
 use crate::{files, yaml};
 
 /// Basic credentials, by the location that they are for.
-pub struct Credentials(Vec<(String, String)>);
+pub struct Credentials(Vec<(Url, String)>);
 
 fn helm_file(variable: &str, name: &str) -> Value {
     let home = || std::env::var_os("HELM_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(dirs::config_dir()?.join("helm")));
@@ -41,13 +42,15 @@ impl Credentials {
         let registries = registries
             .entries("/auths")
             .map(|(host, entry)| (format!("https://{}/", location(host)), entry.text("/auth").to_owned()));
-        Self(logins.chain(registries).filter(|(_, secret)| !secret.is_empty()).collect())
+        let known = logins.chain(registries).filter(|(_, secret)| !secret.is_empty());
+        Self(known.filter_map(|(url, secret)| Some((Url::parse(&url).ok()?, secret))).collect())
     }
 
     /// The `Authorization` header for a URL. The scheme counts, so a login for HTTPS never goes out in the clear.
     pub fn header_for(&self, url: &str) -> Option<String> {
-        let matching = self.0.iter().filter(|(prefix, _)| url.starts_with(prefix));
-        matching.max_by_key(|(prefix, _)| prefix.len()).map(|(_, secret)| format!("Basic {secret}"))
+        let url = Url::parse(url).ok()?;
+        let matching = self.0.iter().filter(|(base, _)| base.origin() == url.origin() && url.path().starts_with(base.path()));
+        matching.max_by_key(|(base, _)| base.path().len()).map(|(_, secret)| format!("Basic {secret}"))
     }
 }
 
@@ -55,7 +58,7 @@ impl Credentials {
 mod tests {
     #[test]
     fn a_login_goes_only_to_its_own_repository() {
-        let credentials = super::Credentials(vec![("https://charts.example/team/".into(), "secret".into())]);
+        let credentials = super::Credentials(vec![("https://charts.example/team/".parse().unwrap(), "secret".into())]);
         assert_eq!(credentials.header_for("https://charts.example/team/index.yaml").as_deref(), Some("Basic secret"));
         for other in
             ["http://charts.example/team/index.yaml", "https://charts.example/teammate/x", "https://charts.example.org/team/x"]

@@ -38,7 +38,8 @@ impl Helm {
         helm.args(["template", "--include-crds", "--name-template", &release.name, "--namespace", &release.namespace]);
         helm.args(["--kube-version", &self.kubernetes]).arg(chart);
         for file in &release.value_files {
-            helm.arg("--values").arg(file);
+            // The flag takes a line of CSV, so a path with a comma needs quotes.
+            helm.arg("--values").arg(format!("\"{}\"", file.to_string_lossy().replace('"', "\"\"")));
         }
         let output = helm.args(release.set.iter().map(|pair| format!("--set={pair}"))).text().await?;
         let mut rendered = Rendered::new();
@@ -59,7 +60,7 @@ impl Helm {
         let mut helm = self.command();
         helm.arg("pull").arg(format!("--version={version}")).arg("--destination").arg(folder);
         match super::credentials::repository_name(repository) {
-            _ if repository.starts_with("oci://") => helm.arg(format!("{repository}/{chart}")),
+            _ if url::Url::parse(repository).is_ok_and(|url| url.scheme() == "oci") => helm.arg(format!("{repository}/{chart}")),
             Some(name) => {
                 self.command().args(["repo", "update", &name]).text().await?;
                 helm.arg(format!("{name}/{chart}"))
@@ -68,45 +69,5 @@ impl Helm {
         };
         helm.text().await?;
         files::list(folder)?.pop().ok_or_else(|| Error::action(format!("download {chart}"), "Helm wrote no file"))
-    }
-}
-
-/// The documents of a values file, each as written. Helm 3 would drop all but the first without a word.
-pub fn read_values(path: &Path) -> Result<Vec<String>> {
-    let mut documents = vec![String::new()];
-    for line in files::read_input(path)?.split_inclusive('\n') {
-        match documents.last_mut() {
-            Some(document) if line.split_whitespace().next() != Some("---") || !line.starts_with('-') => document.push_str(line),
-            _ => documents.push(line.into()),
-        }
-    }
-    let has_content =
-        |line: &str| !matches!(line.split('#').next().unwrap_or(line).trim(), "" | "---" | "...") && !line.starts_with('%');
-    Ok(documents.into_iter().filter(|document| document.lines().any(has_content)).collect())
-}
-
-/// Splits `a=1,b=2` as Helm does: at commas that are neither escaped nor inside braces.
-pub fn split_set(text: &str) -> Vec<String> {
-    let (mut pairs, mut depth, mut escaped) = (vec![String::new()], 0, false);
-    for character in text.chars() {
-        match character {
-            '{' => depth += 1,
-            '}' => depth -= 1,
-            _ => {}
-        }
-        match pairs.last_mut() {
-            Some(pair) if character != ',' || depth > 0 || escaped => pair.push(character),
-            _ => pairs.push(String::new()),
-        }
-        escaped = character == '\\' && !escaped;
-    }
-    pairs
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn set_splits_only_at_bare_commas() {
-        assert_eq!(super::split_set(r"a=1,b={x,y},c=p\,q"), ["a=1", "b={x,y}", r"c=p\,q"]);
     }
 }

@@ -1,100 +1,37 @@
 //! Serves Git repositories, charts and values to Argo CD, as one proxy with its own authority.
 //! Application specs are never rewritten; the proxy answers for their URLs instead.
 
-pub mod archive;
 mod charts;
 mod credentials;
-pub mod git;
 pub mod helm;
 mod mirror;
 mod prepared;
 mod proxy;
 mod repository;
 mod routes;
-mod snapshot;
 
 use std::{collections::BTreeMap, path::Path, path::PathBuf, sync::Arc, sync::Mutex};
 
 use tokio::sync::mpsc::UnboundedSender;
 
-pub use mirror::MirrorList;
 pub use prepared::Prepared;
 pub use proxy::Listener;
 pub use repository::Repository;
-pub use snapshot::copy_chart;
 
-use crate::error::{AtPath, Attempt, Error, Result};
-use crate::model::{CHARTS_URL, Fetch, FetchOutcome, Object, REGISTRY, REPO_URL, is_ssh, location};
-use crate::{digest, files, pki::Authority, yaml};
+use crate::error::{AtPath, Attempt, Result};
+use crate::model::{Fetch, FetchOutcome, REPO_URL, location};
+use crate::workspace::{Tree, git, read_chart};
+use crate::{digest, pki::Authority};
+use charts::ChartRepository;
 use helm::Helm;
 
 const OWN_DOMAIN: &str = ".syncproof.test";
-
-/// The `@name@` words that values and manifests may contain.
-#[derive(Clone, Debug)]
-pub struct Placeholders {
-    pub revision: String,
-    pub path: String,
-    pub argocd: String,
-    pub controller: String,
-}
-
-impl Placeholders {
-    /// For reading a file before any scenario exists.
-    pub fn stand_ins() -> Self {
-        Self { revision: "HEAD".into(), path: ".".into(), argocd: "argocd".into(), controller: "controller".into() }
-    }
-
-    pub fn fill(&self, text: &str) -> String {
-        let words = [
-            ("@repo@", REPO_URL),
-            ("@charts@", CHARTS_URL),
-            ("@registry@", REGISTRY),
-            ("@revision@", &self.revision),
-            ("@path@", &self.path),
-            ("@argocd@", &self.argocd),
-            ("@controller@", &self.controller),
-        ];
-        words.iter().fold(text.into(), |text, (word, value)| text.replace(word, value))
-    }
-
-    /// The objects in a manifest file, or in a folder of them.
-    pub fn read_objects(&self, path: &Path) -> Result<Vec<Object>> {
-        let mut objects = Vec::new();
-        for file in manifest_files(path)? {
-            let documents = yaml::parse_manifests(&files::for_display(&file), &self.fill(&files::read_input(&file)?))?;
-            objects.extend(documents.into_iter().flat_map(|document| match document["items"].as_array() {
-                Some(items) => items.clone(),
-                None => vec![document],
-            }));
-        }
-        Ok(objects.into_iter().map(Object::from).filter(|object| !object.kind().is_empty()).collect())
-    }
-}
-
-pub fn manifest_files(path: &Path) -> Result<Vec<PathBuf>> {
-    if path.is_file() {
-        return Ok(vec![path.into()]);
-    }
-    let is_manifest = |file: &PathBuf| files::is_yaml(file) || file.extension().is_some_and(|extension| extension == "json");
-    Ok(snapshot::visible_files(path)?.into_iter().map(|file| path.join(file)).filter(is_manifest).collect())
-}
-
-pub fn parse_alias(alias: &str) -> Result<(&str, PathBuf)> {
-    match alias.split_once('=') {
-        Some((url, _)) if is_ssh(url) => {
-            Err(Error::input(format!("{url} is an SSH URL, which cannot be aliased; use its https:// form")))
-        }
-        Some((url, path)) => Ok((url, path.into())),
-        None => Err(Error::input(format!("--repo-alias `{alias}` is not URL=PATH"))),
-    }
-}
 
 #[derive(Default)]
 struct Served {
     /// Both maps are by [`location`].
     repositories: BTreeMap<String, Arc<Repository>>,
-    charts: BTreeMap<String, Arc<charts::Shelf>>,
+    charts: BTreeMap<String, Arc<ChartRepository>>,
     values: BTreeMap<String, String>,
 }
 
@@ -154,29 +91,28 @@ impl Sources {
         format!("http://syncproof:{}@{address}", self.token)
     }
 
-    /// Commits the tree around `subject` as it is on disk. Returns the commit and the subject's path in it.
-    pub async fn commit_subject(&self, subject: &Path) -> Result<(String, String)> {
-        let tree = snapshot::Tree::around(subject)?;
+    /// Commits the subject's tree as it is on disk. Returns the commit and the subject's path in it.
+    pub async fn commit_subject(&self, tree: &Tree) -> Result<(String, String)> {
         for remote in git::remotes(&tree.root) {
             self.served().repositories.entry(location(&remote)).or_insert_with(|| self.subject.clone());
         }
-        Ok((self.subject.commit(&tree).await?, tree.subject))
+        Ok((self.subject.commit(tree).await?, tree.subject.clone()))
     }
 
     /// Answers for `url` with a folder, both as a Git repository and as a repository of the charts in it.
     pub async fn alias(&self, url: &str, path: &Path) -> Result<()> {
-        self.shelve(url, vec![path.into()]);
+        self.serve_charts(url, vec![path.into()]);
         if path.is_dir() {
             let repository = Repository::create(self.scratch()).await?;
-            repository.commit(&snapshot::Tree::whole(path)?).await?;
+            repository.commit(&Tree::whole(path)?).await?;
             self.served().repositories.insert(location(url), Arc::new(repository));
         }
         Ok(())
     }
 
     /// Replaces the charts that are served at `url`.
-    pub fn shelve(&self, url: &str, charts: Vec<PathBuf>) {
-        self.served().charts.insert(location(url), Arc::new(charts::Shelf::new(self.scratch(), charts)));
+    pub fn serve_charts(&self, url: &str, charts: Vec<PathBuf>) {
+        self.served().charts.insert(location(url), Arc::new(ChartRepository::new(self.scratch(), charts)));
     }
 
     /// Values travel by URL, so that Helm reads them as written and no Application holds them.
@@ -198,8 +134,7 @@ impl Sources {
     /// The folder behind a served chart, in one of the given versions.
     pub fn chart_folder(&self, url: &str, chart: &str, versions: &[&str]) -> Option<PathBuf> {
         let is_it = |folder: &&PathBuf| {
-            crate::scenario::read_chart(folder)
-                .is_ok_and(|found| found.name == chart && versions.contains(&found.version.as_str()))
+            read_chart(folder).is_ok_and(|found| found.name == chart && versions.contains(&found.version.as_str()))
         };
         self.served().charts.get(&location(url))?.origins.iter().find(is_it).cloned()
     }

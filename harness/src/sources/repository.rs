@@ -5,18 +5,18 @@ use std::{collections::BTreeSet, fs, io::Write, path::PathBuf, sync::Mutex};
 
 use tokio::process::Command;
 
-use super::{git, snapshot::Tree};
 use crate::command::{Run, command};
 use crate::error::{AtPath, Result};
 use crate::files;
+use crate::workspace::{Tree, git};
 
 pub struct Repository {
     folder: PathBuf,
-    state: Mutex<State>,
+    refs: Mutex<Refs>,
 }
 
 #[derive(Default)]
-struct State {
+struct Refs {
     /// `None` for a mirror, whose refs are its own.
     origin: Option<PathBuf>,
     branches: BTreeSet<String>,
@@ -32,7 +32,7 @@ fn plain_git() -> Command {
 impl Repository {
     pub async fn create(folder: PathBuf) -> Result<Self> {
         plain_git().args(["init", "--quiet", "--bare", "--template=", "--initial-branch=main"]).arg(&folder).text().await?;
-        Ok(Self { folder, state: Mutex::default() })
+        Ok(Self { folder, refs: Mutex::default() })
     }
 
     pub async fn mirror(url: &str, folder: PathBuf) -> Result<Self> {
@@ -42,7 +42,7 @@ impl Repository {
             .arg(&folder)
             .text()
             .await?;
-        Ok(Self { folder, state: Mutex::default() })
+        Ok(Self { folder, refs: Mutex::default() })
     }
 
     fn git(&self) -> Command {
@@ -51,12 +51,12 @@ impl Repository {
         git
     }
 
-    fn state(&self) -> std::sync::MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    fn refs(&self) -> std::sync::MutexGuard<'_, Refs> {
+        self.refs.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
     pub fn origin(&self) -> Option<PathBuf> {
-        self.state().origin.clone()
+        self.refs().origin.clone()
     }
 
     /// Moves every branch to a commit of `tree`. Equal trees give equal commits.
@@ -76,10 +76,10 @@ impl Repository {
             stream.extend(bytes);
         }
         let branches = {
-            let mut state = self.state();
-            state.origin = Some(tree.root.clone());
-            state.branches.insert("master".into());
-            state.branches.clone()
+            let mut refs = self.refs();
+            refs.origin = Some(tree.root.clone());
+            refs.branches.insert("master".into());
+            refs.branches.clone()
         };
         stream.extend(branches.iter().flat_map(|name| format!("\nreset refs/heads/{name}\nfrom refs/heads/main\n").into_bytes()));
         self.git().args(["-c", "core.compression=1", "fast-import", "--quiet", "--force"]).bytes(&stream).await?;
@@ -89,7 +89,7 @@ impl Repository {
     pub async fn answer_to(&self, revision: &str) -> Result<bool> {
         let name = revision.trim_start_matches("refs/heads/");
         let Some(origin) = self.origin() else { return Ok(false) };
-        if ["", "HEAD", "main"].contains(&name) || self.state().branches.contains(name) {
+        if ["", "HEAD", "main"].contains(&name) || self.refs().branches.contains(name) {
             return Ok(false);
         }
         if name.len() == 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
@@ -100,7 +100,7 @@ impl Repository {
         }
         // A name that Git refuses, such as a version range, is left for Argo CD to report.
         let created = self.git().args(["update-ref", &format!("refs/heads/{name}"), "main"]).text().await.is_ok();
-        Ok(created && self.state().branches.insert(name.into()))
+        Ok(created && self.refs().branches.insert(name.into()))
     }
 
     /// The two requests of a fetch: `None` lists the refs, and a body asks for a pack.

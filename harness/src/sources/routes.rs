@@ -87,14 +87,14 @@ impl Sources {
 
     async fn chart_answer(&self, host: &str, path: &str) -> Result<Option<Reply>> {
         let wanted = format!("{}{}", location(host), path.strip_prefix("/v2").unwrap_or(path).replace("%2B", "+"));
-        let shelves = self.served().charts.clone();
-        if path == "/v2/" && shelves.keys().any(|place| format!("{place}/").starts_with(&wanted)) {
+        let repositories = self.served().charts.clone();
+        if path == "/v2/" && repositories.keys().any(|place| format!("{place}/").starts_with(&wanted)) {
             return Ok(Some(reply(StatusCode::OK, "application/json", "{}")));
         }
         // Backwards, so that the longest of several matching locations comes first.
-        let found = shelves.iter().rev().find(|(place, _)| wanted.to_lowercase().starts_with(&format!("{place}/")));
-        let Some((place, shelf)) = found else { return Ok(None) };
-        let Some(document) = shelf.get(&self.helm, &wanted[place.len() + 1..]).await? else {
+        let found = repositories.iter().rev().find(|(place, _)| wanted.to_lowercase().starts_with(&format!("{place}/")));
+        let Some((place, repository)) = found else { return Ok(None) };
+        let Some(document) = repository.get(&self.helm, &wanted[place.len() + 1..]).await? else {
             return Ok(Some(reply(StatusCode::NOT_FOUND, "text/plain", "not in the mirror")));
         };
         let digest = HeaderValue::try_from(format!("sha256:{}", digest::sha256(&document.bytes))).attempt("name a digest")?;

@@ -1,22 +1,24 @@
 //! Findings that a team has accepted for now, so that only new ones fail the gate.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, collections::BTreeSet, path::Path};
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::model::{Allowance, Code};
+use crate::model::{Allowance, Code, Provider};
 use crate::scenario::Scenario;
 use crate::{files, yaml};
 
 const FORMAT: u32 = 1;
+const REASON: &str = "in the baseline";
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Baseline {
     version: u32,
     /// By scenario name.
-    accepted: BTreeMap<String, Vec<Accepted>>,
+    #[serde(deserialize_with = "yaml::null_as_default")]
+    accepted: BTreeMap<String, BTreeSet<Accepted>>,
 }
 
 #[derive(Serialize, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,25 +51,48 @@ impl Baseline {
         files::write(path, yaml::to_string(self))
     }
 
-    /// Replaces what is accepted for one scenario. Each finding is its code and an object at fault.
+    /// Adds to what is accepted for one scenario. Each finding is its code and an object at fault.
     pub fn accept(&mut self, scenario: &str, findings: impl Iterator<Item = (Code, Option<String>)>) {
-        let mut accepted: Vec<_> = findings.map(|(code, object)| Accepted { code, object }).collect();
-        accepted.sort();
-        accepted.dedup();
-        if accepted.is_empty() {
-            self.accepted.remove(scenario)
-        } else {
-            self.accepted.insert(scenario.into(), accepted)
-        };
+        for (code, object) in findings {
+            self.accepted.entry(scenario.into()).or_default().insert(Accepted { code, object });
+        }
     }
 
     pub fn apply(&self, scenario: &mut Scenario) {
-        let allow = |accepted: &Accepted| Allowance {
-            code: accepted.code,
-            object: accepted.object.clone(),
-            message: None,
-            reason: "in the baseline".into(),
-        };
-        scenario.options.allow.extend(self.accepted.get(&scenario.name).into_iter().flatten().map(allow));
+        scenario.options.allow.extend(self.accepted.get(&scenario.name).into_iter().flatten().map(Accepted::allowance));
+    }
+}
+
+impl Accepted {
+    /// An allowance's object is a pattern, and without one it would cover its whole code. The empty one means "no object".
+    fn allowance(&self) -> Allowance {
+        let literal = globset::escape(&self.object.as_deref().unwrap_or_default().replace('\\', r"\\"));
+        Allowance { code: self.code, object: Some(literal), message: None, reason: REASON.into() }
+    }
+}
+
+/// The scenario without the baseline's entries for what it expects to find, which depends on the provider.
+pub fn keeping_expected_findings(scenario: &Scenario, provider: Provider) -> Scenario {
+    let mut scenario = scenario.clone();
+    let expect = scenario.options.expect.clone().unwrap_or_default();
+    let expected = expect.select(&scenario.mode.name, scenario.versions.argocd.minor(), provider).findings;
+    scenario.options.allow.retain(|allowance| allowance.reason != REASON || !expected.contains(&allowance.code));
+    scenario
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::id_matches;
+
+    #[test]
+    fn an_entry_stands_for_its_own_object_alone() {
+        let pattern =
+            |object: Option<&str>| Accepted { code: Code::Drift, object: object.map(Into::into) }.allowance().object.unwrap();
+        assert_eq!(pattern(None), "");
+        for (own, other) in [("Role/a/read-*", "Role/a/read-all"), ("Role/a/[xy]", "Role/a/x"), (r"Role/a/{x,y}\z", "Role/a/xz")]
+        {
+            assert!(id_matches(own, &pattern(Some(own))) && !id_matches(other, &pattern(Some(own))), "{own}");
+        }
     }
 }

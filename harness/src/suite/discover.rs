@@ -2,14 +2,11 @@
 
 use std::{collections::BTreeMap, path::Path, path::PathBuf};
 
-use serde_json::Value;
-
-use super::Entry;
+use super::{SuiteEntry, chart_testing::ChartTesting};
 use crate::error::{Error, Result, all_or_errors};
-use crate::model::Json;
-use crate::scenario::{Options, read_chart};
-use crate::sources::git;
-use crate::{files, yaml};
+use crate::files;
+use crate::scenario::Options;
+use crate::workspace::{git, read_chart};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Choosing charts, when no SUBJECT is given")]
@@ -45,7 +42,8 @@ pub struct Selection {
 
 impl Selection {
     /// One entry per chosen subject. The reason for each choice goes to `remarks`.
-    pub fn entries(mut self, subjects: &[String], remarks: &mut Vec<String>) -> Result<Vec<Entry>> {
+    pub fn entries(mut self, subjects: &[String], remarks: &mut Vec<String>) -> Result<Vec<SuiteEntry>> {
+        self.check_flags(!subjects.is_empty(), remarks)?;
         let mut shared = Options::default();
         let mut chosen = subjects.to_vec();
         if subjects.is_empty() {
@@ -67,7 +65,30 @@ impl Selection {
                 options.name = Some(subject.trim_matches(['.', '/']).into());
             }
         }
-        Ok(entries.into_iter().map(|options| Entry { options, suite: None }).collect())
+        Ok(entries.into_iter().map(|options| SuiteEntry { options, suite: None }).collect())
+    }
+
+    /// A flag that asks for charts which would not be tested is refused. One that only steers a search is remarked on.
+    fn check_flags(&self, has_subjects: bool, remarks: &mut Vec<String>) -> Result<()> {
+        let given = |flags: &[(&'static str, bool)]| {
+            flags.iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| *flag).collect::<Vec<_>>()
+        };
+        let choosers = given(&[("a SUBJECT", has_subjects), ("--charts", !self.charts.is_empty()), ("--all", self.all)]);
+        if choosers.len() > 1 {
+            return Err(Error::input(format!("{} each choose the charts; keep one of them", choosers.join(" and "))));
+        }
+        if has_subjects && self.config.is_some() {
+            return Err(Error::input("--config has no effect with a SUBJECT; name the chart with --charts"));
+        }
+        let idle = given(&[
+            ("--chart-dirs", !self.chart_dirs.is_empty()),
+            ("--excluded-charts", !self.excluded_charts.is_empty()),
+            ("--exclude-deprecated", self.exclude_deprecated),
+            ("--target-branch", self.target_branch.is_some() && !self.upgrade),
+            ("--remote", self.remote.is_some() && !self.upgrade),
+        ]);
+        remarks.extend(idle.iter().filter(|_| has_subjects).map(|flag| format!("ignoring {flag}: a SUBJECT is tested as named")));
+        Ok(())
     }
 
     /// Every chart in the given folders, or in those that a chart-testing configuration names.
@@ -80,31 +101,22 @@ impl Selection {
     fn read_config(&mut self, shared: &mut Options, remarks: &mut Vec<String>) -> Result<()> {
         let usual = ["ct.yaml", ".ct.yaml", "ct.yml", ".ct.yml", ".github/ct.yaml", ".ct/ct.yaml"].map(PathBuf::from);
         let Some(path) = self.config.clone().or_else(|| usual.into_iter().find(|path| path.is_file())) else { return Ok(()) };
-        let config: Value = yaml::parse(&path.display().to_string(), &files::read_input(&path)?)?;
-        for (key, value) in config.entries("") {
-            let words = || {
-                value
-                    .texts("")
-                    .chain(value.as_str())
-                    .flat_map(|text| text.split(','))
-                    .map(|word| word.trim().to_owned())
-                    .collect()
-            };
-            let fill = |list: &mut Vec<String>| *list = if list.is_empty() { words() } else { std::mem::take(list) };
-            let word = value.as_str().map(str::to_owned);
-            match key.as_str() {
-                "charts" if !self.all => fill(&mut self.charts),
-                "chart-dirs" => fill(&mut self.chart_dirs),
-                "excluded-charts" => fill(&mut self.excluded_charts),
-                "all" => self.all |= *value == true,
-                "upgrade" => self.upgrade |= *value == true,
-                "exclude-deprecated" => self.exclude_deprecated |= *value == true,
-                "target-branch" => self.target_branch = self.target_branch.take().or(word),
-                "remote" => self.remote = self.remote.take().or(word),
-                "namespace" => shared.namespace = word,
-                _ => remarks.push(format!("{}: ignoring the key `{key}`", path.display())),
+        let config = ChartTesting::read(&path)?;
+        let fill = |list: &mut Vec<String>, configured| {
+            if list.is_empty() {
+                *list = configured;
             }
-        }
+        };
+        fill(&mut self.charts, if self.all { Vec::new() } else { config.charts });
+        fill(&mut self.chart_dirs, config.chart_dirs);
+        fill(&mut self.excluded_charts, config.excluded_charts);
+        self.all |= config.all;
+        self.upgrade |= config.upgrade;
+        self.exclude_deprecated |= config.exclude_deprecated;
+        self.target_branch = self.target_branch.take().or(config.target_branch);
+        self.remote = self.remote.take().or(config.remote);
+        shared.namespace = config.namespace;
+        remarks.extend(config.ignored_keys.iter().map(|key| format!("{}: ignoring the key `{key}`", path.display())));
         Ok(())
     }
 

@@ -2,30 +2,31 @@
 
 use std::path::PathBuf;
 
-use super::validate;
-use crate::command::shell_words;
+use super::{rerun_command, steps, validate};
 use crate::error::{Error, Result, all_or_errors};
+use crate::model::App;
 use crate::pins::{Versions, pins};
-use crate::scenario::{Layout, Mode, Options, Scenario, Subject, read_chart};
-use crate::{files, limits, sources};
+use crate::scenario::{Layout, Mode, Options, Scenario, Subject, root};
+use crate::workspace::{read_chart, values::read_values};
+use crate::{files, limits};
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct SuiteEntry {
     pub options: Options,
     /// The file that the entry came from; `None` for `check`.
     pub suite: Option<PathBuf>,
 }
 
 #[derive(Default)]
-pub struct Plan {
+pub struct Expansion {
     pub scenarios: Vec<Scenario>,
     /// Things that the user should know, such as a chart that was skipped.
     pub remarks: Vec<String>,
 }
 
 /// `overrides` are the flags and variables, which beat every entry.
-pub fn expand(entries: &[Entry], overrides: &Options) -> Result<Plan> {
-    let mut plan = Plan::default();
+pub fn expand(entries: &[SuiteEntry], overrides: &Options) -> Result<Expansion> {
+    let mut plan = Expansion::default();
     all_or_errors(entries.iter().map(|entry| {
         expand_entry(entry, entry.options.overlaid(overrides, &serde_json::Value::Null), &mut plan).map_err(|error| {
             match (&entry.suite, error) {
@@ -53,14 +54,16 @@ fn or_default<'a>(chosen: &'a [String], default: &'a str) -> Vec<&'a str> {
     if words.is_empty() { vec![default] } else { words }
 }
 
-fn expand_entry(entry: &Entry, options: Options, plan: &mut Plan) -> Result<()> {
+fn expand_entry(entry: &SuiteEntry, options: Options, plan: &mut Expansion) -> Result<()> {
+    // Alone, because a value that is parted from its key by a space would be quoted as a subject that does not exist.
+    validate::pairs(&options)?;
     let defaults = Versions::default();
     let subject = options.subject.as_deref().ok_or_else(|| Error::input("a scenario has no `subject`")).and_then(Subject::parse);
     let modes = all_or_errors(or_default(&options.modes, "clean").into_iter().map(|mode| Mode::resolve(mode, &options)));
     let argocd = all_or_errors(or_default(&options.argocd, &defaults.argocd.version).into_iter().map(|v| pins().argocd(v)));
     let kubernetes =
         all_or_errors(or_default(&options.kubernetes, &defaults.kubernetes.version).into_iter().map(|v| pins().kubernetes(v)));
-    let (steps, checked) = (validate::steps(&options), validate::options(&options));
+    let (steps, checked) = (steps::resolve(&options), validate::options(&options));
     let (Ok(subject), Ok(modes), Ok(argocd), Ok(kubernetes), Ok(steps), Ok(())) =
         (&subject, &modes, &argocd, &kubernetes, &steps, &checked)
     else {
@@ -73,17 +76,18 @@ fn expand_entry(entry: &Entry, options: Options, plan: &mut Plan) -> Result<()> 
         plan.remarks.push(format!("skipped {own_name}: a library chart installs nothing"));
         return Ok(());
     }
-    if !(subject.takes_values() || options.values.is_empty() && options.set.is_empty()) {
-        return Err(Error::input(format!("{own_name} is not a Helm chart, so it takes no values")));
-    }
     if options.gate_script.is_some() && modes.iter().all(|mode| mode.gate.is_none()) {
         return Err(Error::input("--gate-script has no effect without a gated mode; add --mode gated"));
     }
     let previous = options.upgrade_from.as_deref().map(|written| Subject::parse_previous(written, subject)).transpose()?;
+    validate::versions(subject, previous.as_ref(), &options)?;
+    let destination =
+        Some(App(&root::outline(subject, &options)?).destination_namespace().to_owned()).filter(|name| !name.is_empty());
+    let namespace = options.namespace.clone().or(destination).unwrap_or_else(|| dns_label(&own_name));
     let prefix =
-        entry.suite.iter().map(|suite| files::stem(suite)).chain([options.name.clone().unwrap_or_else(|| own_name.clone())]);
+        entry.suite.iter().map(|suite| files::label(suite)).chain([options.name.clone().unwrap_or_else(|| own_name.clone())]);
     for (variant, values) in value_variants(subject, &options, &mut plan.remarks)? {
-        for file in values.iter().filter(|file| sources::helm::read_values(file).is_ok_and(|documents| documents.len() > 1)) {
+        for file in values.iter().filter(|file| read_values(file).is_ok_and(|documents| documents.len() > 1)) {
             plan.remarks.push(format!(
                 "{} has several documents, which are applied in order; Helm 3 by itself reads only the first",
                 files::for_display(file)
@@ -100,10 +104,8 @@ fn expand_entry(entry: &Entry, options: Options, plan: &mut Plan) -> Result<()> 
                     format!("k8s-{}", versions.kubernetes.minor()),
                 ];
                 let name = prefix.clone().chain(variant.clone()).chain(axes).collect::<Vec<_>>().join("::");
-                let rerun = entry
-                    .suite
-                    .iter()
-                    .map(|suite| shell_words(["syncproof", "run", &files::for_display(suite), "--filter", &name]));
+                let rerun =
+                    entry.suite.iter().map(|suite| rerun_command(["run".into(), "--".into(), files::for_display(suite)], &name));
                 plan.scenarios.push(Scenario {
                     rerun: rerun.collect(),
                     name,
@@ -112,7 +114,7 @@ fn expand_entry(entry: &Entry, options: Options, plan: &mut Plan) -> Result<()> 
                     mode: mode.clone(),
                     versions,
                     steps: steps.clone(),
-                    namespace: options.namespace.clone().unwrap_or_else(|| dns_label(&own_name)),
+                    namespace: namespace.clone(),
                     release: options.release_name.clone().unwrap_or_else(|| dns_label(&own_name)),
                     options: Options { values: values.clone(), ..options.clone() },
                 });

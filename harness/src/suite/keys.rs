@@ -8,16 +8,16 @@ use crate::model::Json;
 use crate::yaml::{self, Spanned};
 
 /// YAML with the line of every key and item.
-enum Node {
-    Map(Vec<(Spanned<String>, Spanned<Node>)>),
-    List(Vec<Spanned<Node>>),
+enum Located {
+    Map(Vec<(Spanned<String>, Spanned<Located>)>),
+    List(Vec<Spanned<Located>>),
     Word(String),
     Nothing,
 }
 
 pub fn check(origin: &str, text: &str, schema: &Value) -> Result<()> {
     let mut checker = Checker { root: schema, mistakes: Vec::new() };
-    for document in yaml::parse_documents::<Spanned<Node>>(origin, text)? {
+    for document in yaml::parse_documents::<Spanned<Located>>(origin, text)? {
         checker.node(&document, schema);
     }
     let lines: Vec<_> = checker.mistakes.iter().map(|(line, mistake)| format!("{origin}:{line}: {mistake}")).collect();
@@ -40,7 +40,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn node(&mut self, node: &Spanned<Node>, schema: &'a Value) {
+    fn node(&mut self, node: &Spanned<Located>, schema: &'a Value) {
         let line = node.referenced.line();
         let options = self.alternatives(schema);
         if options.iter().any(|option| !option.has("/type")) {
@@ -50,23 +50,23 @@ impl<'a> Checker<'a> {
             options.iter().any(|option| option["type"] == kind || option.texts("/type").any(|listed| listed == kind))
         };
         match &node.value {
-            Node::Map(entries) if allows("object") => self.map(line, entries, &options),
-            Node::List(items) if allows("array") => items.iter().for_each(|item| self.node(item, &options[0]["items"])),
-            Node::Word(word) if ["string", "integer", "boolean"].into_iter().any(allows) => {
+            Located::Map(entries) if allows("object") => self.map(line, entries, &options),
+            Located::List(items) if allows("array") => items.iter().for_each(|item| self.node(item, &options[0]["items"])),
+            Located::Word(word) if ["string", "integer", "boolean"].into_iter().any(allows) => {
                 let words: Vec<_> =
                     options.iter().flat_map(|option| option.texts("/enum").chain(option["const"].as_str())).collect();
                 if !words.is_empty() && !words.contains(&word.as_str()) {
                     self.mistakes.push((line, format!("unknown word `{word}`; {}", suggestion(word, &words))));
                 }
             }
-            Node::Nothing => {}
+            Located::Nothing => {}
             _ if allows("array") => self.mistakes.push((line, "expected a list, such as [a, b]".into())),
             _ if allows("object") => self.mistakes.push((line, "expected keys with values".into())),
             _ => self.mistakes.push((line, "expected a single value".into())),
         }
     }
 
-    fn map(&mut self, line: u64, entries: &[(Spanned<String>, Spanned<Node>)], options: &[&'a Value]) {
+    fn map(&mut self, line: u64, entries: &[(Spanned<String>, Spanned<Located>)], options: &[&'a Value]) {
         let properties: Vec<_> = options.iter().flat_map(|option| option.entries("/properties")).collect();
         let names: Vec<_> = properties.iter().map(|(name, _)| name.as_str()).collect();
         let before = self.mistakes.len();
@@ -92,24 +92,24 @@ fn suggestion(wrong: &str, right: &[&str]) -> String {
     nearest.map(|word| format!("the nearest is `{word}`")).unwrap_or_default()
 }
 
-impl<'de> Deserialize<'de> for Node {
+impl<'de> Deserialize<'de> for Located {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(NodeVisitor)
+        deserializer.deserialize_any(LocatedVisitor)
     }
 }
 
-struct NodeVisitor;
+struct LocatedVisitor;
 
 macro_rules! words {
     ($($method:ident: $kind:ty),*) => {$(
-        fn $method<E>(self, value: $kind) -> Result<Node, E> {
-            Ok(Node::Word(value.to_string()))
+        fn $method<E>(self, value: $kind) -> Result<Located, E> {
+            Ok(Located::Word(value.to_string()))
         }
     )*};
 }
 
-impl<'de> Visitor<'de> for NodeVisitor {
-    type Value = Node;
+impl<'de> Visitor<'de> for LocatedVisitor {
+    type Value = Located;
 
     fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.write_str("any YAML")
@@ -117,19 +117,19 @@ impl<'de> Visitor<'de> for NodeVisitor {
 
     words!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
 
-    fn visit_unit<E>(self) -> Result<Node, E> {
-        Ok(Node::Nothing)
+    fn visit_unit<E>(self) -> Result<Located, E> {
+        Ok(Located::Nothing)
     }
 
-    fn visit_none<E>(self) -> Result<Node, E> {
-        Ok(Node::Nothing)
+    fn visit_none<E>(self) -> Result<Located, E> {
+        Ok(Located::Nothing)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Node, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Node::List)
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Located, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Located::List)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Node, A::Error> {
-        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Node::Map)
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Located, A::Error> {
+        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Located::Map)
     }
 }

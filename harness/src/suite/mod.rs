@@ -1,9 +1,12 @@
 //! Suite files and `check` arguments, and how they become scenarios.
 
 pub mod baseline;
+mod chart_testing;
 pub mod discover;
 mod expand;
 mod keys;
+mod rerun;
+mod steps;
 mod validate;
 
 use std::path::{Path, PathBuf};
@@ -11,9 +14,10 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use expand::{Entry, Plan, expand};
+pub use expand::{Expansion, SuiteEntry, expand};
+pub use rerun::rerun_command;
 
-use crate::error::{Error, Result, all_or_errors};
+use crate::error::{AtPath, Error, Result, all_or_errors};
 use crate::scenario::Options;
 use crate::{files, yaml};
 
@@ -27,23 +31,24 @@ pub struct Suite {
     #[serde(default)]
     version: Option<u32>,
     /// Keys that every scenario starts from.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "yaml::null_as_default")]
+    #[schemars(with = "Option<Options>")]
     defaults: Options,
     /// Each entry expands to one scenario per mode, version and values file.
     scenarios: Vec<Options>,
 }
 
 /// The entries of the given suite files, and of the suites in the given folders.
-pub fn load(paths: &[PathBuf]) -> Result<Vec<Entry>> {
+pub fn load(paths: &[PathBuf]) -> Result<Vec<SuiteEntry>> {
     let found = all_or_errors(paths.iter().map(|path| match path.is_dir() {
         true => Ok(files::list(path)?.into_iter().filter(|file| files::is_yaml(file)).collect()),
-        false if path.exists() => Ok(vec![path.clone()]),
+        false if files::is_input(path) => Ok(vec![path.clone()]),
         false => Err(Error::input(format!("no such suite: {}; `syncproof init` writes one", path.display()))),
     }))?;
     Ok(all_or_errors(found.iter().flatten().map(|path| load_file(path)))?.concat())
 }
 
-fn load_file(path: &Path) -> Result<Vec<Entry>> {
+fn load_file(path: &Path) -> Result<Vec<SuiteEntry>> {
     let (origin, text) = (files::for_display(path), files::read_input(path)?);
     // The version comes first: a newer format's keys would only be reported as misspellings.
     let documents = yaml::parse_documents::<serde_json::Value>(&origin, &text)?;
@@ -55,7 +60,9 @@ fn load_file(path: &Path) -> Result<Vec<Entry>> {
         }
     }
     keys::check(&origin, &text, schemars::schema_for!(Suite).as_value())?;
-    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    // A pipe is in no folder, so the paths in it start from the working directory.
+    let folder = path.parent().filter(|_| !files::is_stream(path)).unwrap_or(Path::new(""));
+    let folder = std::path::absolute(Path::new(".").join(folder)).at(path)?;
     let mut entries = Vec::new();
     let written = documents.iter().filter(|document| !document.is_null());
     for (suite, written) in yaml::parse_documents::<Suite>(&origin, &text)?.into_iter().zip(written) {
@@ -64,8 +71,8 @@ fn load_file(path: &Path) -> Result<Vec<Entry>> {
         }
         for (index, own) in suite.scenarios.iter().enumerate() {
             let mut options = suite.defaults.overlaid(own, &written["scenarios"][index]);
-            options.anchor(absolute.parent().unwrap_or(Path::new("/")));
-            entries.push(Entry { options, suite: Some(path.into()) });
+            options.anchor(&folder);
+            entries.push(SuiteEntry { options, suite: Some(path.into()) });
         }
     }
     if entries.is_empty() { Err(Error::input(format!("{origin} has no scenarios"))) } else { Ok(entries) }

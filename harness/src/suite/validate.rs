@@ -3,44 +3,42 @@
 use std::path::Path;
 
 use super::expand::dns_label;
-use crate::error::{Error, Result, all_or_errors};
-use crate::model::{Step, UNRECORDED};
-use crate::scenario::{Options, Subject};
-use crate::{files, sources};
+use crate::error::{AtPath, Error, Result, all_or_errors};
+use crate::files;
+use crate::model::Expect;
+use crate::scenario::root::{self, GivenValues};
+use crate::scenario::{Layout, Options, Subject};
+use crate::workspace::{MirrorList, Placeholders, archive, ignored, parse_alias, values::split_set};
 
-/// The steps to take, with the defaults and the implied `upgrade`.
-pub fn steps(options: &Options) -> Result<Vec<Step>> {
-    let mut steps = if options.steps.is_empty() { vec![Step::Install, Step::Settle] } else { options.steps.clone() };
-    steps.extend(options.more_steps.clone());
-    let count = |steps: &[Step], wanted: Step| steps.iter().filter(|step| **step == wanted).count();
-    if steps[0] != Step::Install || count(&steps, Step::Install) > 1 {
-        return Err(Error::input("steps must start with `install`, and have it once"));
-    }
-    match (count(&steps, Step::Upgrade), &options.upgrade_from) {
-        (0, Some(_)) => steps.insert(if steps.get(1) == Some(&Step::Terminate) { 2 } else { 1 }, Step::Upgrade),
-        (0, None) | (1, Some(_)) => {}
-        _ => return Err(Error::input("`upgrade` needs --upgrade-from, and may appear once")),
-    }
-    if steps.iter().skip_while(|step| **step != Step::Delete).any(Step::converges) {
-        return Err(Error::input("nothing is left to sync after `delete`; move it later"));
-    }
-    if steps.iter().rposition(|step| *step == Step::Terminate)
-        > steps.iter().rposition(|step| matches!(step, Step::Upgrade | Step::Resync))
-    {
-        return Err(Error::input("`terminate` must be followed by `upgrade` or `resync`"));
-    }
-    Ok(steps)
-}
+const SYNC_OPTIONS: [&str; 14] = [
+    "ApplyOutOfSyncOnly",
+    "ClientSideApplyMigration",
+    "CreateNamespace",
+    "Delete",
+    "FailOnSharedResource",
+    "Force",
+    "Prune",
+    "PruneLast",
+    "PrunePropagationPolicy",
+    "Replace",
+    "RespectIgnoreDifferences",
+    "ServerSideApply",
+    "SkipDryRunOnMissingResource",
+    "Validate",
+];
 
 pub fn options(options: &Options) -> Result<()> {
     let readable = options.values.iter().chain(&options.upgrade_from_values).chain(&options.project).chain(&options.kind_config);
     let mut checks: Vec<_> = readable.map(|path| files::read_input(path).map(drop)).collect();
-    checks.extend(options.mirror_charts.iter().map(|path| exists(path)));
-    checks.extend(options.mirror_list.iter().map(|path| sources::MirrorList::read(path).map(drop)));
-    checks.extend(options.repo_aliases.iter().map(|alias| sources::parse_alias(alias).and_then(|(_, path)| exists(&path))));
-    checks.extend(options.prerequisites.iter().map(|written| Subject::parse(written).map(drop)));
-    let pairs = options.set.iter().chain(&options.controller_env).chain(&options.sync_options);
-    checks.extend(pairs.map(|pair| refuse(!pair.contains('='), format!("`{pair}` is not KEY=VALUE"))));
+    checks.extend(options.mirror_charts.iter().map(|path| holds_charts(path)));
+    checks.extend(options.mirror_list.iter().map(|path| MirrorList::read(path).map(drop)));
+    checks.extend(options.repo_aliases.iter().map(|alias| parse_alias(alias).and_then(|(_, path)| exists(&path))));
+    checks.extend(options.prerequisites.iter().map(|written| match Subject::parse(written)? {
+        Subject::Folder { path, layout: Layout::Manifests } => holds_objects(&path),
+        _ => Ok(()),
+    }));
+    checks.extend(options.sync_options.iter().map(|option| sync_option(option)));
+    checks.extend(options.expect.iter().map(expectation));
     for name in [&options.namespace, &options.release_name, &options.argocd_instance].into_iter().flatten() {
         checks.push(refuse(
             *name != dns_label(name),
@@ -58,41 +56,88 @@ pub fn options(options: &Options) -> Result<()> {
     );
     let created = options.simulate.iter().flat_map(|declared| &declared.creates);
     checks.extend(
-        created.map(|object| refuse(!object["metadata"].is_object(), format!("`creates` takes whole manifests, not {object}"))),
+        created.map(|object| {
+            refuse(!object["metadata"].is_object(), "`creates` takes whole manifests, each with `metadata`".into())
+        }),
     );
     let manifests = options.argocd_manifests.iter().filter(|place| !place.contains("://") && !place.contains("@version@"));
     checks.extend(manifests.map(|path| exists(path.as_ref())));
-    checks.extend(options.steps.iter().chain(&options.more_steps).flat_map(step_checks));
+    checks.extend(options.steps.iter().chain(&options.more_steps).flat_map(super::steps::checks));
     all_or_errors(checks).map(drop)
 }
 
-fn step_checks(step: &Step) -> Vec<Result<()>> {
-    let is_recorded = |object: &str| {
-        let kind = object.split('/').next().unwrap_or_default();
-        refuse(UNRECORDED.contains(&kind), format!("a step cannot name {object}: objects of that kind are not recorded"))
-    };
-    let compiles = |expression: &String| {
-        cel::Env::stdlib().compile(expression).map(drop).map_err(|error| Error::input(format!("bad CEL expression: {error}")))
-    };
-    match step {
-        Step::Apply(path) => vec![exists(path)],
-        Step::Mirror(paths) => paths.iter().map(|path| exists(path)).collect(),
-        Step::Edit(edit) => vec![
-            is_recorded(&edit.object),
-            refuse(!edit.patch.is_object(), format!("the patch for {} must be keys with values", edit.object)),
-        ],
-        Step::Assert(assertion) => {
-            let pattern = assertion.pattern();
-            pattern.condition.iter().map(compiles).chain([is_recorded(&pattern.object)]).collect()
-        }
-        _ => Vec::new(),
-    }
+/// A refusal gives only the flag, since any part of a malformed pair may be a secret.
+pub fn pairs(options: &Options) -> Result<()> {
+    let set: Vec<_> = options.set.iter().flat_map(|pairs| split_set(pairs)).collect();
+    let lists = [("--set", &set, r"; write a comma in a value as \,"), ("--controller-env", &options.controller_env, "")];
+    let checks = lists.map(|(flag, pairs, hint)| {
+        let is_malformed = |pair: &String| pair.split_once('=').is_none_or(|(key, _)| key.is_empty());
+        refuse(pairs.iter().any(is_malformed), format!("a value of {flag} is not KEY=VALUE{hint}"))
+    });
+    all_or_errors(checks).map(drop)
 }
 
-fn refuse(wrong: bool, message: String) -> Result<()> {
+/// Refuses what would not reach the subject, or the version being upgraded from.
+pub fn versions(subject: &Subject, previous: Option<&Subject>, options: &Options) -> Result<()> {
+    let mut checks = vec![root::check(subject, options, GivenValues::for_candidate(options))];
+    checks.extend(previous.map(|previous| root::check(previous, options, GivenValues::for_previous(options, previous))));
+    checks.extend([subject].into_iter().chain(previous).map(|version| match version {
+        Subject::Folder { path, layout: Layout::Chart } => ignored::check_chart(path),
+        Subject::Folder { path, layout: Layout::Manifests } => ignored::check_manifests(path),
+        _ => Ok(()),
+    }));
+    checks.push(refuse(
+        previous.is_none() && !options.upgrade_from_values.is_empty(),
+        "--upgrade-from-values has no effect without --upgrade-from".into(),
+    ));
+    if let (Subject::Application(path), Some(release)) = (subject, &options.release_name) {
+        let message = format!("--release-name has no effect on an Application; change the name in {}", files::for_display(path));
+        checks.push(refuse(*release != subject.name()?, message));
+    }
+    all_or_errors(checks).map(drop)
+}
+
+/// Argo CD compares options as text, and ignores one that it does not know.
+fn sync_option(option: &str) -> Result<()> {
+    let Some((name, value)) = option.split_once('=') else { return refuse(true, format!("`{option}` is not KEY=VALUE")) };
+    let values: &[&str] = match name {
+        "PrunePropagationPolicy" => &["foreground", "background", "orphan"],
+        "Prune" | "Delete" => &["true", "false", "confirm"],
+        _ => &["true", "false"],
+    };
+    refuse(!SYNC_OPTIONS.contains(&name), format!("unknown sync option `{name}`; choose from {}", SYNC_OPTIONS.join(", ")))?;
+    refuse(!values.contains(&value), format!("the sync option {name} takes {}", values.join(" or ")))
+}
+
+fn expectation(expect: &Expect) -> Result<()> {
+    let has_conditions = !expect.modes.is_empty() || !expect.argocd.is_empty() || expect.provider.is_some();
+    refuse(
+        has_conditions,
+        "`modes`, `argocd` and `provider` have no effect in `expect` itself; move them under `except`".into(),
+    )?;
+    refuse(expect.except.iter().any(|case| !case.except.is_empty()), "`except` has no effect within an exception".into())
+}
+
+pub(super) fn holds_objects(path: &Path) -> Result<()> {
+    exists(path)?;
+    if path.is_dir() {
+        ignored::check_manifests(&path.canonicalize().at(path)?)?;
+    }
+    let objects = Placeholders::stand_ins().read_objects(path)?;
+    refuse(objects.is_empty(), format!("{} holds no Kubernetes object", files::for_display(path)))
+}
+
+pub(super) fn holds_charts(path: &Path) -> Result<()> {
+    exists(path)?;
+    let is_chart = |path: &Path| path.join("Chart.yaml").is_file() || archive::is_package(path).unwrap_or_default();
+    let has_any = is_chart(path) || files::list(path).unwrap_or_default().iter().any(|member| is_chart(member));
+    refuse(!has_any, format!("{} is no chart or package, and holds none", files::for_display(path)))
+}
+
+pub(super) fn refuse(wrong: bool, message: String) -> Result<()> {
     if wrong { Err(Error::input(message)) } else { Ok(()) }
 }
 
 fn exists(path: &Path) -> Result<()> {
-    refuse(!path.exists(), format!("no such file: {}", files::for_display(path)))
+    refuse(!(path.is_dir() || files::is_input(path)), format!("no such file: {}", files::for_display(path)))
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use super::git;
+use super::{git, output, read_chart};
 use crate::error::{AtPath, Error, Result};
-use crate::{files, limits, scenario::read_chart};
+use crate::{files, limits};
 
 pub struct Tree {
     pub root: PathBuf,
@@ -21,20 +21,36 @@ fn too_large(root: &Path, limit: String) -> Error {
 
 /// Files that Git would not ignore, whether or not the folder is a repository. `.env` counts as ignored.
 pub fn visible_files(root: &Path) -> Result<BTreeSet<PathBuf>> {
+    unignored_files(root, !git::is_ignored(root) && git::top_level(root).is_some())
+}
+
+/// By the ignore files in `root`, and if asked those above it. Git is not run.
+pub fn unignored_files(root: &Path, with_parents: bool) -> Result<BTreeSet<PathBuf>> {
     let mut walk = ignore::WalkBuilder::new(root);
-    walk.hidden(false).ignore(false).require_git(false).parents(!git::is_ignored(root) && git::top_level(root).is_some());
+    walk.hidden(false).ignore(false).require_git(false).parents(with_parents);
     walk.filter_entry(|entry| !matches!(entry.file_name().to_str(), Some(".git" | ".env")));
     let mut found = BTreeSet::new();
     for entry in walk.build() {
         let entry = entry.map_err(|error| Error::input(format!("cannot read {}: {error}", root.display())))?;
-        if entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink()) {
-            found.insert(entry.path().strip_prefix(root).unwrap_or(entry.path()).into());
-        }
+        found.extend(users_file(root, &entry));
         if found.len() > limits::TREE_FILES {
             return Err(too_large(root, format!("{} files", limits::TREE_FILES)));
         }
     }
     Ok(found)
+}
+
+/// The files below `root`, ignored or not. What is ignored may be vast or unreadable, and neither is a fault.
+pub fn every_file(root: &Path) -> BTreeSet<PathBuf> {
+    let mut walk = ignore::WalkBuilder::new(root);
+    walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
+    walk.build().flatten().filter_map(|entry| users_file(root, &entry)).collect()
+}
+
+/// Relative to `root`. A run's own results are no part of what it tests.
+fn users_file(root: &Path, entry: &ignore::DirEntry) -> Option<PathBuf> {
+    let is_file = entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink());
+    (is_file && !output::is_ours(entry.path())).then(|| entry.path().strip_prefix(root).unwrap_or(entry.path()).into())
 }
 
 /// Whether a link at `link` (relative to a root) with this target leads out of that root.
@@ -60,28 +76,54 @@ pub fn copy_chart(chart: &Path, target: &Path) -> Result<PathBuf> {
     Ok(target.join(tree.subject))
 }
 
+/// The folder, and if it is a chart its `file://` dependencies at any depth.
+pub fn with_dependencies(folder: &Path) -> Vec<PathBuf> {
+    let mut charts = vec![folder.to_owned()];
+    let mut next = 0;
+    while let Some(chart) = charts.get(next).cloned() {
+        let dependencies = read_chart(&chart).unwrap_or_default().local_dependencies(&chart);
+        charts.extend(dependencies.into_iter().filter(|path| !charts.contains(path)).collect::<Vec<_>>());
+        next += 1;
+    }
+    charts
+}
+
 impl Tree {
     pub fn whole(folder: &Path) -> Result<Self> {
         let folder = folder.canonicalize().at(folder)?;
         Self::gather(folder.clone(), &folder, &[])
     }
 
+    /// Every file of an unpacked package. Its author's ignore rules did their work when it was made.
+    pub fn unfiltered(folder: &Path) -> Result<Self> {
+        let root = folder.canonicalize().at(folder)?;
+        Self::of(root.clone(), every_file(&root)).finish(&root, &[])
+    }
+
+    fn of(root: PathBuf, files: BTreeSet<PathBuf>) -> Self {
+        Self { root, files, subject: String::new() }
+    }
+
+    pub fn holds(&self, path: &Path) -> bool {
+        path.strip_prefix(&self.root).is_ok_and(|file| self.files.contains(file))
+    }
+
+    /// Serves a file that the user named, even if Git ignores it.
+    pub fn with(mut self, path: &Path) -> Self {
+        self.files.extend(path.strip_prefix(&self.root).ok().map(PathBuf::from));
+        self
+    }
+
     /// The Git repository that holds `folder`, or else the least folder with it and its `file://` dependencies.
     pub fn around(folder: &Path) -> Result<Self> {
-        let mut charts = vec![folder.to_owned()];
-        let mut next = 0;
-        while let Some(chart) = charts.get(next).cloned() {
-            let dependencies = read_chart(&chart).unwrap_or_default().local_dependencies(&chart);
-            charts.extend(dependencies.into_iter().filter(|path| !charts.contains(path)).collect::<Vec<_>>());
-            next += 1;
-        }
+        let charts = with_dependencies(folder);
         let root = git::top_level(folder).filter(|_| !git::is_ignored(folder));
         match root {
             Some(root) => Self::gather(root, folder, &charts),
             None => {
                 let root =
                     folder.ancestors().find(|parent| charts.iter().all(|chart| chart.starts_with(parent))).unwrap_or(folder);
-                let mut tree = Self { root: root.into(), files: BTreeSet::new(), subject: String::new() };
+                let mut tree = Self::of(root.into(), BTreeSet::new());
                 // Only the charts themselves: what else lies beside them is nobody's business.
                 for chart in &charts {
                     let prefix = chart.strip_prefix(root).unwrap_or(Path::new(""));
@@ -94,15 +136,21 @@ impl Tree {
 
     fn gather(root: PathBuf, subject: &Path, charts: &[PathBuf]) -> Result<Self> {
         let mut files = visible_files(&root)?;
-        files.extend(git::tracked_files(&root));
-        Self { root, files, subject: String::new() }.finish(subject, charts)
+        files.extend(git::tracked_files(&root).into_iter().filter(|file| !output::is_ours(&root.join(file))));
+        Self::of(root, files).finish(subject, charts)
     }
 
     fn finish(mut self, subject: &Path, charts: &[PathBuf]) -> Result<Self> {
         // Vendored dependencies are usually ignored by Git, and still what the maintainer means to test.
-        let vendored = charts.iter().flat_map(|chart| files::list(&chart.join("charts")).unwrap_or_default());
-        let packages = vendored.filter(|file| file.extension().is_some_and(|extension| extension == "tgz"));
-        self.files.extend(packages.filter_map(|file| Some(file.strip_prefix(&self.root).ok()?.to_owned())));
+        for vendored in charts.iter().flat_map(|chart| files::list(&chart.join("charts")).unwrap_or_default()) {
+            let description = vendored.join("Chart.yaml");
+            if vendored.extension().is_some_and(|extension| extension == "tgz") {
+                self = self.with(&vendored);
+            } else if description.is_file() && !self.holds(&description) && !vendored.is_symlink() {
+                let inner = every_file(&vendored).into_iter().filter(|file| !file.ends_with(".env"));
+                self = inner.fold(self, |tree, file| tree.with(&vendored.join(file)));
+            }
+        }
         let (mut kept, mut bytes) = (BTreeSet::new(), 0);
         for file in std::mem::take(&mut self.files) {
             let path = self.root.join(&file);
@@ -152,6 +200,27 @@ mod tests {
             ("charts/db-1.tgz", ""),
         ]);
         assert_eq!(served(&Tree::around(folder.path()).unwrap()), [".gitignore", "Chart.yaml", "charts/db-1.tgz"]);
+    }
+
+    #[test]
+    fn an_unpacked_dependency_and_a_package_are_served_whatever_git_ignores() {
+        let names =
+            [("Chart.yaml", "name: a"), (".gitignore", "charts/\nlocal-*"), ("local-a", ""), ("charts/db/Chart.yaml", "")];
+        let folder = folder_with(&names);
+        assert_eq!(served(&Tree::around(folder.path()).unwrap()), [".gitignore", "Chart.yaml", "charts/db/Chart.yaml"]);
+        assert_eq!(Tree::unfiltered(folder.path()).unwrap().files.len(), names.len());
+    }
+
+    #[test]
+    fn a_runs_results_are_not_served_but_the_users_files_of_those_names_are() {
+        let folder = folder_with(&[
+            ("out/report.json", "{\n  \"schemaVersion\": 1,\n  \"scenarios\": []}"),
+            ("out/a/history.jsonl", r#"{"at":0,"header":{"format":1}}"#),
+            ("out/a/etcd.log", ""),
+            ("out/mine.log", ""),
+            ("report.json", "{}"),
+        ]);
+        assert_eq!(served(&Tree::around(folder.path()).unwrap()), ["out/mine.log", "report.json"]);
     }
 
     #[test]

@@ -14,7 +14,7 @@ fn ask(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
 }
 
 fn answer(folder: &Path, arguments: &[&str]) -> Result<String> {
-    Ok(String::from_utf8_lossy(&ask(folder, arguments)?).trim_end().into())
+    Ok(String::from_utf8_lossy(&ask(folder, arguments)?).trim_end_matches('\n').into())
 }
 
 fn paths(folder: &Path, arguments: &[&str]) -> Result<Vec<PathBuf>> {
@@ -67,7 +67,7 @@ pub fn changed_files(target: &str) -> Result<Vec<PathBuf>> {
         base.map_err(|_| Error::input(format!("HEAD shares no history with {target}; in CI, check out with fetch-depth: 0")))?;
     let edited = paths(&root, &["diff", "--name-only", "--no-renames", "-z", &base])?;
     let untracked = paths(&root, &["ls-files", "--others", "--exclude-standard", "-z"])?;
-    Ok(edited.iter().chain(&untracked).map(|path| root.join(path)).collect())
+    Ok(edited.iter().chain(&untracked).map(|path| root.join(path)).filter(|path| !super::output::is_ours(path)).collect())
 }
 
 /// Writes the repository around `folder`, as it was at `reference`, into `target`. Returns where `folder` is there.

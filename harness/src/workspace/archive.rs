@@ -1,6 +1,6 @@
 //! Unpacks a chart package, within the limits and within its folder.
 
-use std::{fs, io, path::Component, path::Path, path::PathBuf};
+use std::{io, path::Component, path::Path, path::PathBuf};
 
 use crate::error::{Attempt, Error, Result, with_causes};
 use crate::{files, limits};
@@ -10,16 +10,24 @@ pub struct Unpacked {
     _keep: tempfile::TempDir,
 }
 
+/// A file says so by its name. A pipe has none, and is known by gzip's first bytes.
+pub fn is_package(path: &Path) -> Result<bool> {
+    let name = files::name(path);
+    Ok(name.ends_with(".tgz")
+        || name.ends_with(".tar.gz")
+        || files::is_stream(path) && files::read_bytes(path)?.starts_with(b"\x1f\x8b"))
+}
+
 pub fn unpack_chart(package: &Path) -> Result<Unpacked> {
     let refusal = |cause: String| Error::input(format!("{} is not a usable chart package: {cause}", files::for_display(package)));
     let keep = tempfile::Builder::new().prefix("syncproof-chart-").tempdir().attempt("make a temporary folder")?;
-    unpack(package, keep.path()).map_err(|error| refusal(with_causes(&error)))?;
+    unpack(files::open(package)?, keep.path()).map_err(|error| refusal(with_causes(&error)))?;
     let folder = files::list(keep.path())?.into_iter().find(|folder| folder.join("Chart.yaml").is_file());
     Ok(Unpacked { folder: folder.ok_or_else(|| refusal("it has no Chart.yaml".into()))?, _keep: keep })
 }
 
-fn unpack(package: &Path, target: &Path) -> io::Result<()> {
-    let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(fs::File::open(package)?));
+fn unpack(package: impl io::Read, target: &Path) -> io::Result<()> {
+    let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(package));
     let mut bytes = 0u64;
     for (count, entry) in archive.entries()?.enumerate() {
         let mut entry = entry?;
