@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::{Allowance, Expect, Span, Step};
+use crate::yaml::null_as_default;
 
 /// A flag that a variable, or `--flag=false`, can also turn off.
 trait Switch {
@@ -39,24 +40,31 @@ pub struct Options {
     pub subject: Option<String>,
     /// A Helm values file; later ones win
     #[arg(short = 'f', long, value_name = "FILE", env = "SYNCPROOF_VALUES")]
+    #[serde(deserialize_with = "null_as_default")]
     pub values: Vec<PathBuf>,
     /// A Helm value
     #[arg(long, value_name = "KEY=VALUE", env = "SYNCPROOF_SET")]
+    #[serde(deserialize_with = "null_as_default")]
     pub set: Vec<String>,
     /// Modes to run, each a name or a YAML file; join with + to combine [default: clean]
     #[arg(long = "mode", value_name = "MODE", value_delimiter = ',', env = "SYNCPROOF_MODE")]
+    #[serde(deserialize_with = "null_as_default")]
     pub modes: Vec<String>,
     /// Argo CD versions to run: 3.4, 3.3, 3.1, 2.12 [default: 3.4]
     #[arg(long, value_name = "VERSION", value_delimiter = ',', env = "SYNCPROOF_ARGOCD")]
+    #[serde(deserialize_with = "null_as_default")]
     pub argocd: Vec<String>,
     /// Kubernetes versions to run: 1.34, 1.33, 1.32 [default: 1.34]
     #[arg(long, value_name = "VERSION", value_delimiter = ',', env = "SYNCPROOF_KUBERNETES")]
+    #[serde(deserialize_with = "null_as_default")]
     pub kubernetes: Vec<String>,
     /// Steps to take: install, settle, resync, upgrade, terminate, delete [default: install,settle]
     #[arg(long, value_name = "STEP", value_delimiter = ',', env = "SYNCPROOF_STEPS")]
+    #[serde(deserialize_with = "null_as_default")]
     pub steps: Vec<Step>,
     /// One more step, written as in a suite, such as '{apply: extra.yaml}'
     #[arg(long = "step", value_name = "YAML")]
+    #[serde(deserialize_with = "null_as_default")]
     pub more_steps: Vec<Step>,
     /// The time bound of each step [default: 10m]
     #[arg(long, value_name = "TIME", env = "SYNCPROOF_TIMEOUT")]
@@ -75,15 +83,19 @@ pub struct Options {
     pub upgrade_from: Option<String>,
     /// Values for the old version, in place of --values and --set
     #[arg(long, value_name = "FILE", env = "SYNCPROOF_UPGRADE_FROM_VALUES")]
+    #[serde(deserialize_with = "null_as_default")]
     pub upgrade_from_values: Vec<PathBuf>,
     /// Objects that an upgrade or resync must not recreate, besides PersistentVolumeClaims
     #[arg(long, value_name = "OBJECT", env = "SYNCPROOF_KEEP_UID")]
+    #[serde(deserialize_with = "null_as_default")]
     pub keep_uid: Vec<String>,
     /// Turn a finding into a note
     #[arg(long, value_name = "CODE[:OBJECT]", value_delimiter = ',', env = "SYNCPROOF_ALLOW")]
+    #[serde(deserialize_with = "null_as_default")]
     pub allow: Vec<Allowance>,
     /// Fail on any sync error or Warning Event that matches this regular expression
     #[arg(long, value_name = "PATTERN", env = "SYNCPROOF_FORBID")]
+    #[serde(deserialize_with = "null_as_default")]
     pub forbid: Vec<String>,
     /// Judge the order of waves among child Applications in any mode
     #[arg(long, env = "SYNCPROOF_REQUIRE_ORDER", switch())]
@@ -108,39 +120,47 @@ pub struct Options {
     pub argocd_cm: Option<PathBuf>,
     /// A variable of the application controller, such as ARGOCD_SYNC_WAVE_DELAY=5
     #[arg(long, value_name = "NAME=VALUE", env = "SYNCPROOF_CONTROLLER_ENV")]
+    #[serde(deserialize_with = "null_as_default")]
     pub controller_env: Vec<String>,
     /// Take the CRDs and argocd-cm from upstream's install manifest; @version@ is filled in
     #[arg(long, value_name = "FILE|URL", env = "SYNCPROOF_ARGOCD_MANIFESTS")]
     pub argocd_manifests: Option<String>,
     /// A sync option of the root Application, such as ServerSideApply=true
     #[arg(long = "sync-option", value_name = "OPTION", value_delimiter = ',', env = "SYNCPROOF_SYNC_OPTION")]
+    #[serde(deserialize_with = "null_as_default")]
     pub sync_options: Vec<String>,
     /// A merge patch for the root Application's spec, such as '{syncPolicy: {automated: {prune: false}}}'
     #[arg(long, value_name = "YAML", env = "SYNCPROOF_ROOT_SPEC", value_parser = |text: &str| crate::yaml::parse_private::<Value>("patch", text))]
     pub root_spec: Option<Value>,
     /// Manifests or a chart to install first; their faults are not the subject's
     #[arg(long = "prerequisite", value_name = "SUBJECT", env = "SYNCPROOF_PREREQUISITE")]
+    #[serde(deserialize_with = "null_as_default")]
     pub prerequisites: Vec<String>,
     /// Serve a local folder in place of a Git or chart repository
     #[arg(long = "repo-alias", value_name = "URL=PATH", env = "SYNCPROOF_REPO_ALIAS")]
+    #[serde(deserialize_with = "null_as_default")]
     pub repo_aliases: Vec<String>,
     /// Stand in for child Applications with matching names
     #[arg(long = "stub-child", value_name = "GLOB", value_delimiter = ',', env = "SYNCPROOF_STUB_CHILD")]
+    #[serde(deserialize_with = "null_as_default")]
     pub stub_children: Vec<String>,
     /// A file that lists the images, charts and Git repositories in the mirror
     #[arg(long, value_name = "FILE", env = "SYNCPROOF_MIRROR_LIST")]
     pub mirror_list: Option<PathBuf>,
     /// A chart folder or package that the mirror serves as @charts@
     #[arg(long = "mirror-chart", value_name = "PATH", env = "SYNCPROOF_MIRROR_CHART")]
+    #[serde(deserialize_with = "null_as_default")]
     pub mirror_charts: Vec<PathBuf>,
     /// Bring an image from the local Docker engine into kind
     #[arg(long = "load-image", value_name = "IMAGE", value_delimiter = ',', env = "SYNCPROOF_LOAD_IMAGE")]
+    #[serde(deserialize_with = "null_as_default")]
     pub load_images: Vec<String>,
     /// A kind configuration to build on
     #[arg(long, value_name = "FILE", env = "SYNCPROOF_KIND_CONFIG")]
     pub kind_config: Option<PathBuf>,
     /// What a container would do on the local provider, written as in a suite
     #[arg(long, value_name = "YAML", value_parser = |text: &str| crate::yaml::parse_private::<Simulation>("declaration", text))]
+    #[serde(deserialize_with = "null_as_default")]
     pub simulate: Vec<Simulation>,
     /// Run again with each workload held back in turn
     #[arg(long, env = "SYNCPROOF_PERTURB", switch())]
@@ -165,13 +185,13 @@ pub struct Simulation {
     /// `Kind/name` or `Kind/namespace/name`; `*` is a wildcard.
     pub workload: String,
     /// Objects that it creates, with its own account's rights. A refusal fails the container.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub creates: Vec<Value>,
     /// How long it takes to finish, or to become ready.
     #[serde(default)]
     pub takes: Option<Span>,
     /// Whether it exits with an error.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "null_as_default")]
     pub fails: bool,
 }
 

@@ -131,7 +131,7 @@ fn nulls_and_anchors_are_ordinary_in_a_suite() {
     let schema: serde_json::Value = serde_json::from_str(&sandbox.chart("c", "").run("schema").stdout).unwrap();
     let keys = schema["$defs"]["Options"]["properties"].as_object().unwrap().keys().filter(|key| *key != "subject");
     list(&sandbox, &keys.fold("subject: c".to_owned(), |entry, key| format!("{entry}, {key}: null"))).expect(0, &["s::c::clean"]);
-    list(&sandbox, "subject: c, expect: {findings: ~, mentions: ~, except: ~}").expect(0, &[]);
+    list(&sandbox, "subject: c, simulate: [{workload: a, creates: ~, fails: ~}]").expect(0, &[]);
     let entries: String = (0..120).map(|index| format!("- {{<<: *base, name: n{index}}}\n")).collect();
     sandbox
         .write("s.yaml", format!("defaults:\nscenarios:\n- &base {{subject: c}}\n{entries}"))
