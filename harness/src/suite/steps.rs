@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::validate::{holds_charts, holds_objects, refuse};
 use crate::error::{Error, Result};
-use crate::model::{Pattern, Step, UNRECORDED};
+use crate::model::{Json, Pattern, Step, UNRECORDED};
 use crate::scenario::{Options, may_name_secret};
 
 /// The steps to take, with the defaults and the implied `upgrade`.
@@ -52,7 +52,15 @@ pub fn checks(step: &Step) -> Vec<Result<()>> {
             let pattern = assertion.pattern();
             let is_misshapen = !(pattern.has.is_object() || pattern.has.is_null());
             let shape = refuse(is_misshapen, format!("`has` for {} must be keys with values", pattern.object));
-            vec![check_condition(pattern), is_recorded(&pattern.object), shape]
+            let mut sources = pattern.has.list("/spec/sources").iter().chain([pattern.has.at("/spec/source")]);
+            let visible = refuse(
+                sources.any(|source| source.has("/helm/valuesObject")),
+                format!(
+                    "`has` for {} cannot look into Helm values, which are recorded as one hash; assert on what they render",
+                    pattern.object
+                ),
+            );
+            vec![check_condition(pattern), is_recorded(&pattern.object), shape, visible]
         }
         _ => Vec::new(),
     }

@@ -89,6 +89,7 @@ fn an_option_that_would_have_no_effect_is_refused() {
         ("argocdCm: list.yaml", "must hold keys with values"),
         ("mirrorCharts: [empty]", "holds none"),
         ("moreSteps: [{apply: v.yaml}]", "holds no Kubernetes object"),
+        ("moreSteps: [{assert: {never: {object: a, has: {spec: {source: {helm: {valuesObject: {a: 1}}}}}}}}]", "one hash"),
         ("expect: {modes: [gated]}", "move them under `except`"),
         ("soak: 1m, steps: [install]", "--soak holds in `settle`"),
     ];
