@@ -60,7 +60,7 @@ impl Session<'_> {
             Step::Resync => self.resync().await?,
             Step::Terminate => self.terminate().await?,
             Step::Delete => self.delete().await?,
-            Step::Mirror(charts) => self.spec.sources.shelve(crate::model::CHARTS_URL, charts.clone()),
+            Step::Mirror(charts) => self.spec.sources.serve_charts(crate::model::CHARTS_URL, charts.clone()),
             Step::Assert(_) => {
                 let kinds = self.api.discover().await?.into_iter().map(|resource| resource.kind).collect();
                 self.recorder.record(Entry::Kinds(kinds));
