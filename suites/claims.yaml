@@ -1,6 +1,7 @@
 # Subjects that end Synced and Healthy, and still break a claim.
 version: 1
 defaults:
+  nightly: true
   subject: ../charts/left-out
   steps: [install]
   timeout: 2m
@@ -12,6 +13,9 @@ scenarios:
   - name: unknown-hook
     set: [fault=unknown-hook]
     expect: {findings: [not-applied], mentions: ["no hook called `Presync`"]}
+  - name: unknown-helm-hook
+    set: [fault=unknown-helm-hook]
+    expect: {findings: [not-applied], mentions: ["`helm.sh/hook: pre-instal`"]}
   - name: unknown-field
     set: [fault=unknown-field]
     expect: {findings: [not-applied], mentions: ["spec.ports[0].targetport of Service/left-out/ledger"]}
@@ -38,13 +42,18 @@ scenarios:
   - name: idle-settings
     stubChildren: [vault]
     keepUid: [Service/ledger]
-    expect: {verdict: inconclusive, mentions: [--stub-child vault names no child, --keep-uid had no effect]}
+    rootSpec: {syncPolicy: {retri: {limit: 1}}}
+    repoAliases: [https://git.example.invalid/unused=../charts/overlay]
+    expect:
+      verdict: inconclusive
+      mentions: [--stub-child vault names no child, --keep-uid had no effect, spec.syncPolicy.retri.limit, nothing read the --repo-alias]
 ---
 defaults:
+  nightly: true
   subject: ../charts/hooked-state
   timeout: 2m
 scenarios:
-  - {name: state-kept}
+  - {name: state-kept, nightly: false}
   - name: namespace-as-hook
     set: [fault=namespace]
     expect: {findings: [data-loss], mentions: [Namespace/archive, "went with it: ConfigMap/archive/index"]}
@@ -65,6 +74,7 @@ scenarios:
     expect: {findings: [drift], mentions: [a second sync changed data.token, RespectIgnoreDifferences]}
 ---
 defaults:
+  nightly: true
   subject: ../charts/refused-pods
   steps: [install]
   timeout: 2m
@@ -107,6 +117,7 @@ scenarios:
     expect: {findings: [forbidden], converges: true, mentions: ["before `terminate`, deadlock"]}
 ---
 defaults:
+  nightly: true
   subject: ../charts/short-lived
   timeout: 2m
 scenarios:

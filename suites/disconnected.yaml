@@ -1,6 +1,7 @@
 # What a site with no way out needs mirrored.
 version: 1
 defaults:
+  nightly: true
   modes: [disconnected]
   steps: [install]
   timeout: 2m

@@ -1,6 +1,7 @@
 # First installs that fail outright, and every kind of subject.
 version: 1
 defaults:
+  nightly: true
   steps: [install]
   timeout: 2m
 scenarios:

@@ -1,11 +1,13 @@
 # The controller's rights arrive too late (validatedpatterns/patterns-operator#887), and its remedies.
 version: 1
 defaults:
+  nightly: true
   subject: ../charts/late-rights/faulty
   values: [../charts/late-rights/faulty/ci/served-values.yaml]
   timeout: 3m
 scenarios:
   - name: faulty
+    nightly: false
     modes: [clean, gated, disconnected, acm-less]
     expect:
       except:
@@ -50,6 +52,7 @@ scenarios:
 
   # A user who is stuck gets out by ending the sync and moving to the mended chart.
   - name: recovery
+    nightly: false
     subject: ../charts/late-rights/remedy-b
     upgradeFrom: ../charts/late-rights/faulty
     modes: [gated+acm-less]
@@ -66,6 +69,7 @@ scenarios:
 ---
 # Disconnected users get a mended chart only by mirroring it.
 defaults:
+  nightly: true
   subject: "@charts@/late-rights@0.9.*"
   values: [../charts/late-rights/mirrored-values.yaml]
   mirrorCharts: [../charts/late-rights/faulty]

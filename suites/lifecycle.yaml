@@ -1,6 +1,7 @@
 # Beyond the first install: settling, upgrades, edits and deletion.
 version: 1
 defaults:
+  nightly: true
   timeout: 2m
 scenarios:
   - subject: ../charts/random-token
@@ -85,6 +86,7 @@ scenarios:
 ---
 # A Job cannot be changed (konstructio/kubefirst#2264). Plain YAML, not a chart.
 defaults:
+  nightly: true
   namespace: immutable-job
   timeout: 2m
 scenarios:
@@ -106,6 +108,7 @@ scenarios:
 ---
 # A reconciler wipes an administrator's setting (redhat-developer/gitops-operator#572). It has to really run.
 defaults:
+  nightly: true
   subject: ../charts/node-placement
   timeout: 1m
   expect:

@@ -1,6 +1,7 @@
 # Syncs that wait for ever, and those that only look as if they might.
 version: 1
 defaults:
+  nightly: true
   steps: [install]
   timeout: 2m
 scenarios:

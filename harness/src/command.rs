@@ -19,6 +19,9 @@ pub trait Run {
     /// The same, for input that is too large to hold in memory.
     async fn bytes_from(&mut self, input: File) -> Result<Vec<u8>>;
 
+    /// Standard output and standard error of a successful run.
+    async fn text_and_warnings(&mut self) -> Result<(String, String)>;
+
     async fn text(&mut self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.bytes(&[]).await?).trim_end().to_owned())
     }
@@ -26,17 +29,22 @@ pub trait Run {
 
 impl Run for Command {
     async fn bytes(&mut self, input: &[u8]) -> Result<Vec<u8>> {
-        run(self.stdin(Stdio::piped()), input).await
+        Ok(run(self.stdin(Stdio::piped()), input).await?.stdout)
     }
 
     async fn bytes_from(&mut self, input: File) -> Result<Vec<u8>> {
-        run(self.stdin(input), &[]).await
+        Ok(run(self.stdin(input), &[]).await?.stdout)
+    }
+
+    async fn text_and_warnings(&mut self) -> Result<(String, String)> {
+        let output = run(self, &[]).await?;
+        Ok((String::from_utf8_lossy(&output.stdout).into(), String::from_utf8_lossy(&output.stderr).into()))
     }
 }
 
 /// The log names the program alone, because arguments can hold a chart's values and a URL's login.
 #[tracing::instrument(level = "debug", name = "command", skip_all, fields(program = %command.as_std().get_program().display()))]
-async fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+async fn run(command: &mut Command, input: &[u8]) -> Result<std::process::Output> {
     let (program, started) = (PathBuf::from(command.as_std().get_program()), Instant::now());
     tracing::debug!("starting");
     let spawned = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
@@ -54,8 +62,10 @@ async fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
         return Err(Error::Killed { program, signal });
     }
     let complained = |output| Error::Command { command: quoted(command.as_std()), output };
+    if output.status.success() {
+        return Ok(output);
+    }
     match String::from_utf8_lossy(&output.stderr).trim() {
-        _ if output.status.success() => Ok(output.stdout),
         "" => Err(complained(output.status.to_string())),
         complaint => Err(complained(last_lines(complaint, 30))),
     }

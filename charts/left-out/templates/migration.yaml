@@ -2,7 +2,7 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   name: migrate
-  annotations: {helm.sh/hook: "pre-install,pre-upgrade"}
+  annotations: {helm.sh/hook: {{ eq .Values.fault "unknown-helm-hook" | ternary "pre-instal" "pre-install,pre-upgrade" | quote }} }
 spec:
   template:
     spec:

@@ -90,9 +90,16 @@ pub fn run(suites: &Path) -> Result<u8> {
     super::remark(&plan.remarks);
     let (scenarios, report) = settings.prepare(&choice, plan.scenarios)?;
     let shared = Arc::new(Shared { settings, scenarios, execution: OnceLock::new(), report: report.into() });
+    // cargo-nextest names each test exactly, which does not mean that anyone asked for it.
+    let is_filtered = !arguments.exact && (arguments.filter.is_some() || !filters.is_empty());
+    let is_nightly = |scenario: &Scenario| scenario.options.nightly == Some(true) && !is_filtered;
+    let nightly = shared.scenarios.iter().filter(|scenario| is_nightly(scenario)).count();
+    if nightly > 0 && !(arguments.list || arguments.exact || arguments.ignored || arguments.include_ignored) {
+        super::remark(&[format!("{nightly} scenarios are ignored because they are `nightly`; --include-ignored runs them")]);
+    }
     let trial = |(index, scenario): (usize, &Scenario)| {
         let shared = shared.clone();
-        Trial::ignorable_test(&scenario.name, move || shared.test(index))
+        Trial::ignorable_test(&scenario.name, move || shared.test(index)).with_ignored_flag(is_nightly(scenario))
     };
     let conclusion = libtest_mimic::run(&arguments, shared.scenarios.iter().enumerate().filter(is_chosen).map(trial).collect());
     let Some(Ok(execution)) = shared.execution.get() else { return Ok(u8::from(conclusion.has_failed())) };

@@ -29,6 +29,8 @@ pub enum Entry {
     Mirror(Vec<String>),
     /// Helm refused the chart, in these words, before any cluster started.
     RenderFailed(String),
+    /// Helm left a manifest out of the subject, because it does not know this hook.
+    DroppedByHelm(String),
     StepStarted(StepInfo),
     StepEnded,
     /// The second sync of the default steps was left out, because it would do nothing that the first did not.

@@ -91,7 +91,14 @@ fn secret_entries(secret: &Value) -> Vec<(String, Vec<u8>)> {
     let decoded = secret.entries("/data").filter(|(_, value)| !value.is_null()).map(|(name, value)| {
         (name.clone(), BASE64_STANDARD.decode(text(value).replace(['\n', '\r'], "")).unwrap_or_else(|_| text(value).into_bytes()))
     });
-    decoded.chain(secret.entries("/stringData").map(|(name, value)| (name.clone(), text(value).into_bytes()))).collect()
+    decoded
+        .chain(
+            secret
+                .entries("/stringData")
+                .filter(|(_, value)| !value.is_null())
+                .map(|(name, value)| (name.clone(), text(value).into_bytes())),
+        )
+        .collect()
 }
 
 impl Redactor {

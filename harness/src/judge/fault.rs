@@ -58,6 +58,7 @@ pub enum Diagnosis {
     RandomName,
     RandomHook,
     RewrittenByHook,
+    Wiped,
     ExpiringJob,
     UnexplainedDrift,
     SharedResource,

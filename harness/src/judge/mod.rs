@@ -19,7 +19,7 @@ mod tests;
 mod timeline;
 
 pub use claim::{Claim, ClaimName, ClaimState};
-pub use evidence::{Progress, World};
+pub use evidence::{Progress, World, diff::absent_fields};
 pub use finding::{Finding, Fix};
 pub use outcome::Outcome;
 

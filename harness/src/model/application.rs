@@ -161,6 +161,11 @@ impl<'a> App<'a> {
         self.resources().all(ManagedResource::is_hook)
     }
 
+    /// How many sources give manifests, as opposed to only values.
+    pub fn rendering_sources(self) -> usize {
+        self.sources().iter().filter(|source| !source.has("/ref") || source.has("/path") || source.has("/chart")).count()
+    }
+
     pub fn project(self) -> &'a str {
         self.0.text("/spec/project")
     }

@@ -62,20 +62,25 @@ display_as_written!(Code, Verdict, Provider);
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Expect {
     /// Exactly these codes, no more and no fewer.
+    #[serde(deserialize_with = "crate::yaml::null_as_default")]
     pub findings: Vec<Code>,
     /// `fail` when findings are listed, else `pass`.
     pub verdict: Option<Verdict>,
     /// Whether every step must reach convergence, or one must not.
     pub converges: Option<bool>,
     /// Texts that must each appear in a finding, its advice, a reason, a note or what is not covered.
+    #[serde(deserialize_with = "crate::yaml::null_as_default")]
     pub mentions: Vec<String>,
     /// Whether the advice must pass when tried; needs `verifyAdvice`.
     pub advice_passes: Option<bool>,
     /// Exceptions. The first one whose conditions hold replaces the keys above.
+    #[serde(deserialize_with = "crate::yaml::null_as_default")]
     pub except: Vec<Expect>,
     /// Condition of an exception: one of these modes.
+    #[serde(deserialize_with = "crate::yaml::null_as_default")]
     pub modes: Vec<String>,
     /// Condition of an exception: one of these Argo CD versions.
+    #[serde(deserialize_with = "crate::yaml::null_as_default")]
     pub argocd: Vec<String>,
     /// Condition of an exception: this provider.
     pub provider: Option<Provider>,
@@ -127,5 +132,13 @@ impl fmt::Display for Allowance {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}", self.code)?;
         self.object.iter().try_for_each(|object| write!(out, ":{object}"))
+    }
+}
+
+impl Code {
+    /// Whether one finding can answer to both, because the newer code took it over from the older.
+    pub fn overlaps(self, other: Self) -> bool {
+        let moved = [(Self::Unhealthy, Self::PodRefused), (Self::AssertionFailed, Self::DataLoss)];
+        self == other || moved.contains(&(self, other)) || moved.contains(&(other, self))
     }
 }

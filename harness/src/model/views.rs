@@ -176,15 +176,16 @@ impl<'a> Workload<'a> {
         })
     }
 
-    /// Each claim that it mounts, with the path.
-    pub fn mounted_claims(self) -> Vec<(Key, &'a str)> {
+    /// The path of each claim that it mounts, with that claim, and of each `emptyDir`.
+    pub fn data_mounts(self) -> Vec<(&'a str, Option<Key>)> {
         let Some(template) = workload::pod_template(self.0) else { return Vec::new() };
-        let claim_of = |mount: &'a Value| {
+        let describe = |mount: &'a Value| {
             let volume = template.list("/spec/volumes").iter().find(|volume| volume["name"] == mount["name"])?;
-            let name = volume.at("/persistentVolumeClaim/claimName").as_str()?;
-            Some((Key::new("", "PersistentVolumeClaim", self.0.namespace(), name), mount.text("/mountPath")))
+            let name = volume.at("/persistentVolumeClaim/claimName").as_str();
+            let claim = name.map(|name| Key::new("", "PersistentVolumeClaim", self.0.namespace(), name));
+            (claim.is_some() || volume.has("/emptyDir")).then(|| (mount.text("/mountPath"), claim))
         };
-        workload::containers(template).flat_map(|container| container.list("/volumeMounts")).filter_map(claim_of).collect()
+        workload::containers(template).flat_map(|container| container.list("/volumeMounts")).filter_map(describe).collect()
     }
 
     /// A pod as its controller would ask for it.

@@ -157,4 +157,6 @@ pub fn inert(text: &str) -> String {
 }
 
 #[cfg(test)]
+mod recorded;
+#[cfg(test)]
 mod tests;

@@ -58,7 +58,9 @@ fn each_history_gives_its_report() {
 fn each_form_of_the_report_stays_as_it_is() {
     let (_, outcome) = &HISTORIES["namespace-as-hook"];
     let report = Report { scenarios: vec![Outcome { as_expected: false, ..outcome.clone() }], ..Report::default() };
-    for (name, format) in [("json", Format::Json), ("junit", Format::Junit), ("markdown", Format::Markdown), ("html", Format::Html)] {
+    for (name, format) in
+        [("json", Format::Json), ("junit", Format::Junit), ("markdown", Format::Markdown), ("html", Format::Html)]
+    {
         snapshot(&format!("form-{name}"), report.render(format).unwrap());
     }
 }

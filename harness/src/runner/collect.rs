@@ -20,6 +20,23 @@ impl Session<'_> {
         Ok(())
     }
 
+    /// If an alias was never read while something came from outside, the original may have been tested in its place.
+    pub fn account_for_aliases(&mut self) -> Result<()> {
+        let sources = self.spec.sources;
+        for alias in &self.spec.scenario.options.repo_aliases {
+            let (url, _) = crate::workspace::parse_alias(alias)?;
+            let idle = format!("nothing read the --repo-alias for {url}");
+            match (sources.was_read(url), sources.has_forwarded()) {
+                (true, _) => {}
+                (false, false) => self.recorder.record(Entry::Note(idle)),
+                (false, true) => {
+                    self.recorder.record(Entry::Undecided(format!("{idle}, and a source came from outside. Check the URL")))
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// A CronJob is Healthy before its first run. A dry run shows what admission will make of its pods.
     async fn try_pods_of_cron_jobs(&mut self) -> Result<()> {
         let world = self.world();

@@ -148,8 +148,11 @@ impl<'a> Stage<'a> {
             // A preview does not follow every setting that a patch can make, so Argo CD has the last word then.
             let is_faithful = patched_helm(scenario).is_null() && !chart.folder.join(".argocd-source.yaml").exists();
             let shown = if matches!(candidate.subject, Subject::Folder { .. }) { chart.folder.as_path() } else { Path::new("") };
-            match sources.helm.template(&chart.folder, &release).await {
-                Ok(rendered) => candidate.preview = Some(preview::under(shown, rendered)),
+            match sources.helm.template_with_losses(&chart.folder, &release).await {
+                Ok((rendered, unknown_hooks)) => {
+                    candidate.preview = Some(preview::under(shown, rendered));
+                    unknown_hooks.into_iter().for_each(|hook| recorder.record(Entry::DroppedByHelm(hook)));
+                }
                 Err(Error::Command { output, .. }) if is_faithful && preview::is_final(&chart.folder, &output) => {
                     let root = Key::new(ARGO, "Application", scenario.argocd_namespace(), &scenario.release);
                     let files = release.value_files.iter().zip(candidate.values.iter().map(|(file, _)| file));
@@ -162,7 +165,8 @@ impl<'a> Stage<'a> {
                     recorder.record(Entry::RenderFailed(words));
                     return Ok(None);
                 }
-                Err(_) => {}
+                Err(Error::Command { .. }) => {}
+                Err(error) => return Err(error),
             }
         }
         let rendered: Vec<_> = candidate.preview.iter().flat_map(|files| files.values().flatten()).cloned().collect();
@@ -234,9 +238,9 @@ impl<'a> Stage<'a> {
     fn follows_the_working_tree(&self, application: &Value) -> bool {
         let source = application.at("/spec/source");
         let revision = source.text("/targetRevision");
-        let is_commit = revision.len() == 40 && revision.bytes().all(|byte| byte.is_ascii_hexdigit());
+
         let is_served = self.sources.subject_locations().contains(&location(source.text("/repoURL")));
-        is_served && !is_commit && !source.has("/chart") && !application.has("/spec/sources/0")
+        is_served && !crate::model::is_commit(revision) && !source.has("/chart") && !application.has("/spec/sources/0")
     }
 
     fn source(&self, version: &Version, placeholders: &Placeholders) -> (Value, Option<String>) {

@@ -7,7 +7,8 @@ use super::stage::{Stage, Version};
 use crate::argocd::CASCADE;
 use crate::error::Result;
 use crate::history::{Entry, StepInfo};
-use crate::model::{Activity, App, Edit, Json, Key, Step};
+use crate::judge::absent_fields;
+use crate::model::{Activity, App, Edit, Json, Key, Object, Step};
 
 impl Session<'_> {
     pub async fn take_steps(&mut self, stage: &Stage<'_>) -> Result<()> {
@@ -41,6 +42,7 @@ impl Session<'_> {
             }
         }
         self.end_perturbation();
+        self.account_for_aliases()?;
         Ok(())
     }
 
@@ -95,7 +97,15 @@ impl Session<'_> {
                 }
             }
         }
-        let root = written.unwrap_or(release.application);
+        let root = written.unwrap_or(release.application.clone());
+        let spec_of = |application: &Object| json!({"spec": application["spec"]});
+        for dropped in absent_fields(&spec_of(&release.application), &spec_of(&root)) {
+            let (field, version) = (dropped.field(), &self.spec.scenario.versions.argocd.version);
+            let why = format!(
+                "Argo CD {version} knows no {field} in an Application, so that setting had no effect. Check its spelling"
+            );
+            self.recorder.record(Entry::Undecided(why));
+        }
         self.recorder.record(Entry::Target { root: root.key(), revision: release.revision });
         self.await_echo(&root).await?;
         if is_upgrade {

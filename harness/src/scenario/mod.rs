@@ -39,7 +39,7 @@ impl Scenario {
 
     /// The index of the `resync` that the default steps take where a second sync could matter.
     pub fn implied_resync(&self) -> Option<usize> {
-        self.steps.iter().position(|step| *step == Step::Resync).filter(|_| self.options.steps.is_empty())
+        self.steps.iter().position(|step| *step == Step::Resync).filter(|_| self.options.implies_resync())
     }
 
     pub fn argocd_namespace(&self) -> &str {

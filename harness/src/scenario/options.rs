@@ -174,6 +174,9 @@ pub struct Options {
     /// Wait out the time bound even when the outcome is already proved
     #[arg(long, env = "SYNCPROOF_NO_EARLY_STOP", switch())]
     pub no_early_stop: Option<bool>,
+    /// Under `cargo test`, run it only with `--include-ignored` or a filter.
+    #[arg(skip)]
+    pub nightly: Option<bool>,
     #[arg(skip)]
     pub expect: Option<Expect>,
 }
@@ -220,6 +223,12 @@ impl Options {
         }
         let allow = self.allow.iter().chain(&stronger.allow).cloned().collect();
         Options { allow, ..serde_json::from_value(merged).expect("options survive a round trip") }
+    }
+
+    /// Whether the default steps apply, and no further step has its own ideas about the next sync.
+    pub fn implies_resync(&self) -> bool {
+        self.steps.is_empty()
+            && !self.more_steps.iter().any(|step| matches!(step, Step::Upgrade | Step::Resync | Step::Terminate))
     }
 
     /// Makes paths, written relative to `folder`, independent of the working directory.

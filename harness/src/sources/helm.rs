@@ -34,6 +34,11 @@ impl Helm {
     }
 
     pub async fn template(&self, chart: &Path, release: &Release) -> Result<Rendered> {
+        Ok(self.template_with_losses(chart, release).await?.0)
+    }
+
+    /// Also the hook annotations that Helm does not know. It drops their manifests, and only warns.
+    pub async fn template_with_losses(&self, chart: &Path, release: &Release) -> Result<(Rendered, Vec<String>)> {
         let mut helm = self.command();
         helm.args(["template", "--include-crds", "--name-template", &release.name, "--namespace", &release.namespace]);
         helm.args(["--kube-version", &self.kubernetes]).arg(chart);
@@ -41,7 +46,9 @@ impl Helm {
             // The flag takes a line of CSV, so a path with a comma needs quotes.
             helm.arg("--values").arg(format!("\"{}\"", file.to_string_lossy().replace('"', "\"\"")));
         }
-        let output = helm.args(release.set.iter().map(|pair| format!("--set={pair}"))).text().await?;
+        let (output, warnings) = helm.args(release.set.iter().map(|pair| format!("--set={pair}"))).text_and_warnings().await?;
+        let unknown =
+            warnings.lines().filter_map(|line| Some(line.split_once("skipping unknown hook: ")?.1.trim_matches('"').into()));
         let mut rendered = Rendered::new();
         for part in format!("\n{output}").split("\n---\n# Source: ").skip(1) {
             let (source, text) = part.split_once('\n').unwrap_or((part, ""));
@@ -50,7 +57,7 @@ impl Helm {
             let objects = yaml::parse_manifests(file, text).unwrap_or_default();
             rendered.entry(file.into()).or_default().extend(objects.into_iter().map(Object::from));
         }
-        Ok(rendered)
+        Ok((rendered, unknown.collect()))
     }
 
     /// Downloads a chart, with the user's own Helm credentials, into an empty `folder`.

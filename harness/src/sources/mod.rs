@@ -10,7 +10,7 @@ mod proxy;
 mod repository;
 mod routes;
 
-use std::{collections::BTreeMap, path::Path, path::PathBuf, sync::Arc, sync::Mutex};
+use std::{collections::BTreeMap, collections::BTreeSet, path::Path, path::PathBuf, sync::Arc, sync::Mutex};
 
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -33,6 +33,9 @@ struct Served {
     repositories: BTreeMap<String, Arc<Repository>>,
     charts: BTreeMap<String, Arc<ChartRepository>>,
     values: BTreeMap<String, String>,
+    /// The locations that have been asked for.
+    read: BTreeSet<String>,
+    has_forwarded: bool,
 }
 
 pub struct Sources {
@@ -137,6 +140,15 @@ impl Sources {
             read_chart(folder).is_ok_and(|found| found.name == chart && versions.contains(&found.version.as_str()))
         };
         self.served().charts.get(&location(url))?.origins.iter().find(is_it).cloned()
+    }
+
+    pub fn was_read(&self, url: &str) -> bool {
+        self.served().read.contains(&location(url))
+    }
+
+    /// Whether any request has gone to the outside world.
+    pub fn has_forwarded(&self) -> bool {
+        self.served().has_forwarded
     }
 
     /// The locations at which the subject's own repository answers.

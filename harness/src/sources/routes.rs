@@ -66,6 +66,7 @@ impl Sources {
 
     async fn git_answer(&self, url: &str, request: &Parts, body: &[u8]) -> Result<Option<Reply>> {
         let Some(repository) = self.served().repositories.get(&location(url)).cloned() else { return Ok(None) };
+        self.served().read.insert(location(url));
         let protocol = header_text(request, "git-protocol");
         if request.method == http::Method::GET {
             let refs = repository.upload_pack(protocol, None).await?;
@@ -94,6 +95,7 @@ impl Sources {
         // Backwards, so that the longest of several matching locations comes first.
         let found = repositories.iter().rev().find(|(place, _)| wanted.to_lowercase().starts_with(&format!("{place}/")));
         let Some((place, repository)) = found else { return Ok(None) };
+        self.served().read.insert(place.clone());
         let Some(document) = repository.get(&self.helm, &wanted[place.len() + 1..]).await? else {
             return Ok(Some(reply(StatusCode::NOT_FOUND, "text/plain", "not in the mirror")));
         };
@@ -105,6 +107,7 @@ impl Sources {
 
     async fn forward(&self, origin: &str, request: &Parts, body: Bytes) -> Result<Reply> {
         let url = format!("{origin}{}", request.uri.path_and_query().map_or("/", |path| path.as_str()));
+        self.served().has_forwarded = true;
         let mut headers = request.headers.clone();
         for name in ["proxy-authorization", "proxy-connection", "connection", "host", "transfer-encoding"] {
             headers.remove(name);

@@ -76,7 +76,10 @@ pub fn keeping_expected_findings(scenario: &Scenario, provider: Provider) -> Sce
     let mut scenario = scenario.clone();
     let expect = scenario.options.expect.clone().unwrap_or_default();
     let expected = expect.select(&scenario.mode.name, scenario.versions.argocd.minor(), provider).findings;
-    scenario.options.allow.retain(|allowance| allowance.reason != REASON || !expected.contains(&allowance.code));
+    scenario
+        .options
+        .allow
+        .retain(|allowance| allowance.reason != REASON || !expected.iter().any(|code| code.overlaps(allowance.code)));
     scenario
 }
 

@@ -12,6 +12,7 @@ use crate::scenario::{Options, may_name_secret};
 /// The steps to take, with the defaults and the implied `upgrade`.
 pub fn resolve(options: &Options) -> Result<Vec<Step>> {
     let mut steps = if options.steps.is_empty() { vec![Step::Install, Step::Settle] } else { options.steps.clone() };
+    steps.extend(options.implies_resync().then_some(Step::Resync));
     steps.extend(options.more_steps.clone());
     let count = |steps: &[Step], wanted: Step| steps.iter().filter(|step| **step == wanted).count();
     if steps[0] != Step::Install || count(&steps, Step::Install) > 1 {

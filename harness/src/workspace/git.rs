@@ -9,7 +9,12 @@ fn ask(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
     let mut git = std::process::Command::new("git");
     // A Git hook exports these, and they would outrank the folder.
     git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-    let output = git.arg("-C").arg(folder).args(arguments).output().map_err(|error| failed(error.to_string()))?;
+    let output = git
+        .arg("-C")
+        .arg(folder)
+        .args(arguments)
+        .output()
+        .map_err(|source| Error::NotStarted { program: "git".into(), source })?;
     if output.status.success() { Ok(output.stdout) } else { Err(failed(String::from_utf8_lossy(&output.stderr).trim().into())) }
 }
 

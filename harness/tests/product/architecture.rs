@@ -84,7 +84,8 @@ fn modules() -> Vec<(String, String)> {
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned();
         (path.trim_end_matches("/mod").to_owned(), code)
     };
-    let is_product = |path: &str| !matches!(path, "lib" | "main") && !path.split('/').any(|name| matches!(name, "tests" | "recorded"));
+    let is_product =
+        |path: &str| !matches!(path, "lib" | "main") && !path.split('/').any(|name| matches!(name, "tests" | "recorded"));
     files_below(&root).into_iter().map(read).filter(|(path, _)| is_product(path)).collect()
 }
 

@@ -22,7 +22,8 @@ fn old_results() -> Sandbox {
 }
 
 fn results(report: &Value) -> Vec<[Value; 5]> {
-    let result = |scenario: &Value| ["name", "verdict", "asExpected", "converged", "findings"].map(|field| scenario[field].clone());
+    let result =
+        |scenario: &Value| ["name", "verdict", "asExpected", "converged", "findings"].map(|field| scenario[field].clone());
     report["scenarios"].as_array().unwrap().iter().map(result).collect()
 }
 
@@ -32,14 +33,20 @@ fn its_histories_keep_their_verdicts_and_findings() {
     sandbox.run("report out --out again").expect(1, &["6 of 7 as expected"]);
     let again = sandbox.report("again");
     assert_eq!(results(&again), results(&sandbox.report("out")));
-    let applied = |scenario: &Value| scenario["claims"].as_array().unwrap().iter().find(|claim| claim["name"] == "applied").cloned();
-    assert!(again["scenarios"].as_array().unwrap().iter().all(|scenario| applied(scenario).unwrap()["state"] == "not-applicable"));
+    let applied =
+        |scenario: &Value| scenario["claims"].as_array().unwrap().iter().find(|claim| claim["name"] == "applied").cloned();
+    assert!(
+        again["scenarios"].as_array().unwrap().iter().all(|scenario| applied(scenario).unwrap()["state"] == "not-applicable")
+    );
 }
 
 #[test]
 fn its_report_opens_whole_without_the_histories() {
     let sandbox = Sandbox::new();
-    sandbox.write("out/report.json", std::fs::read(stored("out/report.json")).unwrap()).run("report out --out again").expect(1, &[]);
+    sandbox
+        .write("out/report.json", std::fs::read(stored("out/report.json")).unwrap())
+        .run("report out --out again")
+        .expect(1, &[]);
     let mut again = sandbox.report("again");
     for scenario in again["scenarios"].as_array_mut().unwrap() {
         assert_eq!(scenario.as_object_mut().unwrap().shift_remove("claims"), Some(Value::Array(Vec::new())));

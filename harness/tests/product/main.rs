@@ -2,9 +2,11 @@
 // Helpers outside `#[test]` functions are test code too.
 #![allow(clippy::unwrap_used)]
 
+mod architecture;
 mod charts_repository;
 mod docs;
 mod faults;
+mod format_1;
 mod input;
 mod inputs_used;
 mod kind;

@@ -51,6 +51,7 @@ pub fn remedy(world: &World, diagnosis: &Diagnosis) -> (String, Vec<Fix>) {
         Diagnosis::RewrittenByHook => {
             "Have the hook leave a Secret that exists as it is. Argo CD runs install hooks on every sync."
         }
+        Diagnosis::Wiped => "Make it a plain resource with no Replace=true, so that a sync keeps what others write.",
         Diagnosis::ExpiringJob => "Make it a hook with `argocd.argoproj.io/hook: Sync`, or remove ttlSecondsAfterFinished.",
         Diagnosis::UnexplainedDrift => "Run with --keep, and compare with `argocd app diff --core`.",
         Diagnosis::SharedResource => "Leave it in one Application, or give each copy its own name.",

@@ -26,36 +26,42 @@ impl Rule for AbandonedClaims {
             return Answer::default();
         }
         let (before, now) = (mounts(&world.step.before), mounts(&world.objects));
-        let is_left = |old: &&Mount| {
-            world.objects.get(&old.claim).is_some_and(|claim| !claim.is_terminating())
-                && now.iter().all(|new| new.claim != old.claim)
+        let is_left = |claim: &&Key| {
+            world.objects.get(claim).is_some_and(|live| !live.is_terminating())
+                && now.iter().all(|new| new.claim.as_ref() != Some(claim))
         };
-        let describe = |old: &Mount| {
-            let takes_its_place = |new: &&Mount| {
-                new.path == old.path && new.claim.namespace == old.claim.namespace && world.step.before.get(&new.claim).is_none()
+        let is_new =
+            |mount: &&Mount| !before.iter().any(|old| old.claim == mount.claim && (old.claim.is_some() || old.is_at(mount)));
+        let mut answer = Answer::default();
+        for (old, claim) in before.iter().filter_map(|old| Some((old, old.claim.as_ref().filter(is_left)?))) {
+            let headline = format!("{} is no longer mounted after the upgrade, and its data is left behind", named(world, claim));
+            let Some(new) = now.iter().filter(is_new).find(|new| new.is_at(old)) else {
+                answer.notes.push(headline);
+                continue;
             };
-            let new = now.iter().find(takes_its_place)?;
-            let workload = world.objects.workload_of(new.pod);
-            let message = format!(
-                "{} is no longer mounted after the upgrade, and its data is left behind\n  {} has the new, empty {} at {}",
-                named(world, &old.claim),
-                named(world, &workload),
-                new.claim,
-                new.path
-            );
-            Some(Fault::new(Code::DataLoss, message, [&old.claim, &workload], Diagnosis::AbandonedClaim))
-        };
-        Answer::faults(before.iter().filter(is_left).filter_map(describe))
+            let (workload, volume) =
+                (world.objects.workload_of(new.pod), new.claim.as_ref().map_or("emptyDir".into(), Key::to_string));
+            let message = format!("{headline}\n  {} has a new {volume} at {}", named(world, &workload), new.path);
+            answer.faults.push(Fault::new(Code::DataLoss, message, [claim, &workload], Diagnosis::AbandonedClaim));
+        }
+        answer
     }
 }
 
 struct Mount<'a> {
     pod: &'a Object,
-    claim: Key,
     path: &'a str,
+    /// `None` for an `emptyDir`.
+    claim: Option<Key>,
+}
+
+impl Mount<'_> {
+    fn is_at(&self, other: &Self) -> bool {
+        self.path == other.path && self.pod.namespace() == other.pod.namespace()
+    }
 }
 
 fn mounts(objects: &Store) -> Vec<Mount<'_>> {
     let pods = objects.of_kind("", "Pod").filter(|pod| Pod(pod).is_long_running() && !pod.is_terminating());
-    pods.flat_map(|pod| Workload(pod).mounted_claims().into_iter().map(move |(claim, path)| Mount { pod, claim, path })).collect()
+    pods.flat_map(|pod| Workload(pod).data_mounts().into_iter().map(move |(path, claim)| Mount { pod, path, claim })).collect()
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
-use crate::judge::evidence::{World, convergence::is_tolerated, diff, diff::Difference, words::named, words::some_of};
+use crate::judge::evidence::{World, diff, diff::Difference, words::named, words::some_of};
 use crate::judge::fault::{Diagnosis, Fault};
 use crate::model::{App, Code, Json, Key, Object, UNRECORDED, hook_words, is_hook, position};
 
@@ -59,8 +59,9 @@ fn account_for_managed(world: &World, app: App, manifest: &Object, key: &Key, an
             .doubts
             .extend(is_unseen.then(|| format!("Argo CD calls {key} Synced, but the history has no such object")));
     };
+    let is_drifting = app.resource(key).is_some_and(|resource| resource.is_out_of_sync());
     // Fields have other names in other versions.
-    if live["apiVersion"] != manifest["apiVersion"] || world.touched.contains(key) || is_tolerated(world, key) {
+    if live["apiVersion"] != manifest["apiVersion"] || world.touched.contains(key) || is_drifting {
         return;
     }
     let is_explained = |absent: &Difference| app.ignores(key, &absent.pointer()) || world.is_ignored_by_settings(key);
@@ -100,13 +101,20 @@ fn account_for_unmanaged(world: &World, app: &Key, manifest: &Object, answer: &m
 fn account_for_copy(world: &World, app: App, copy: &Object, answer: &mut Answer) {
     let (key, app_key) = (copy.key(), app.0.key());
     let (name, kept) = (named(world, &key), &world.renders[&app_key][&key]);
-    // A generated name is no name, and a hook that no sync applies takes nobody's place.
-    if !copy.has("/metadata/name") || position(copy).is_none() || position(kept).is_none() {
+    // A generated name is no name, and a copy that no sync would apply is no loss.
+    if !copy.has("/metadata/name") || position(copy).is_none() {
         return;
+    }
+    if position(kept).is_none() {
+        let message =
+            format!("{name} is never applied: a hook that no sync runs has the same name, and Argo CD keeps only that one");
+        return answer.faults.push(Fault::new(Code::NotApplied, message, [&key, &app_key], Diagnosis::RenderedTwice));
     }
     match diff::differences(copy, kept).into_iter().find(|lost| !diff::is_zero(&lost.wanted)) {
         // That is how one source overrides another.
-        Some(_) if app.sources().len() > 1 => answer.notes.push(format!("{name} is rendered twice, and the later source wins")),
+        Some(_) if app.rendering_sources() > 1 => {
+            answer.notes.push(format!("{name} is rendered twice, and the later source wins"))
+        }
         Some(lost) => {
             let message = format!("{name} is rendered twice, and Argo CD applies only one of the two{}", lost.lines());
             answer.faults.push(Fault::new(Code::NotApplied, message, [&key, &app_key], Diagnosis::RenderedTwice));

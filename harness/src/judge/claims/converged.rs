@@ -56,7 +56,7 @@ fn doubt_about_set(world: &World, set: &Object) -> Option<String> {
     let key = set.key();
 
     let has_children = world.apps().any(|app| app.0.owner().as_ref() == Some(&key));
-    (!has_children && !world.is_stubbed(&key)).then(|| {
+    (!has_children).then(|| {
         let way_out = format!("Check its generators or, if that is meant, add --stub-child {}", key.name);
         format!("{} generates no Application, so nothing of it was tested. {way_out}", named(world, &key))
     })

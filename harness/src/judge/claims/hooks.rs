@@ -27,6 +27,8 @@ impl Rule for Hooks {
         if !end.is_converged() || world.header.steps.iter().enumerate().skip(world.step.index + 1).any(is_asked_for) {
             return Answer::default();
         }
+        // The new render of `settle` tells a hook that has changed from one that is random.
+        let is_rendered_again = world.header.steps.get(world.step.index + 1) == Some(&Step::Settle);
         let mut answer = Answer::default();
         for app in world.judged_apps().filter(|app| world.has_render_of(*app)) {
             let app_key = app.0.key();
@@ -34,11 +36,19 @@ impl Rule for Hooks {
                 let (key, run) = (hook.key(), end.evidence.hooks.run_of(app, hook));
                 let name = named(world, &key);
                 let unsynced = format!("nothing else in {app_key} needed a sync, and hooks alone start none");
-                let is_for_installs = hook_words(hook).iter().all(|word| word.ends_with("-install")) && !app.phase().is_empty();
+                let has_synced = !app.phase().is_empty();
+                let is_for_installs = has_synced && hook_words(hook).iter().all(|word| word.ends_with("-install"));
                 let (message, diagnosis) = match run {
                     HookRun::AsRendered => {
                         answer.held = Some("the hooks have run as rendered".into());
                         answer.faults.extend(served_nobody(world, &app_key, hook));
+                        continue;
+                    }
+                    HookRun::Outdated | HookRun::Never if has_synced && is_rendered_again => continue,
+                    HookRun::Outdated | HookRun::Never if has_synced && end.evidence.hooks.is_random(&app_key, hook) => {
+                        answer
+                            .notes
+                            .push(format!("the hook {name} is different on each render, and has not run again: {unsynced}"));
                         continue;
                     }
                     HookRun::Outdated | HookRun::Never if is_for_installs => {

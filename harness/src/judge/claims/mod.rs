@@ -6,6 +6,7 @@ mod assertion;
 mod converged;
 mod deadlock;
 mod drift;
+mod dropped_by_helm;
 mod edit;
 mod egress;
 mod forbid;
@@ -65,6 +66,7 @@ pub static RULES: &[&dyn Rule] = &[
     &converged::Converged,
     &applied::Applied,
     &hooks::Hooks,
+    &dropped_by_helm::DroppedByHelm,
     &kept::Kept,
     &abandoned_claims::AbandonedClaims,
     &keep_uid::KeepUid,

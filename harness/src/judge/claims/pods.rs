@@ -29,7 +29,7 @@ impl Rule for Pods {
             Obstacle::FailingProbes(key) => Some(unhealthy(key, "its probes keep failing")),
             Obstacle::PodRefused { key, why } if world.is_format_1() => Some(unhealthy(key, why)),
             Obstacle::PodRefused { key, why } => {
-                let message = format!("the pods of {} are refused: {}", named(world, key), brief(why));
+                let message = format!("{} is not healthy: its pods are refused: {}", named(world, key), brief(why));
                 Some(Fault::new(Code::PodRefused, message, [key], Diagnosis::PodRefused).formerly(Code::Unhealthy))
             }
             _ => None,

@@ -5,7 +5,7 @@ use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
 use crate::judge::evidence::{World, diff, diff::Difference, rbac, words::named};
 use crate::judge::fault::{Diagnosis, DriftCause, Fault};
-use crate::model::{Code, Key, Object, Step, Workload, is_hook, workload};
+use crate::model::{App, Code, Key, Object, Step, Workload, is_hook, workload};
 
 pub struct SecondSync;
 
@@ -31,7 +31,8 @@ impl Rule for SecondSync {
     Fault::new(Code::Drift, message, [key], Diagnosis::RandomHook)
 });
         if !world.is_in(&Step::Resync) || !world.step.began_converged {
-            return Answer::faults(random.filter(|_| world.is_in(&Step::Settle)));
+            let answer = Answer { notes: hidden_randomness(end).collect(), ..Answer::faults(random) };
+            return if world.is_in(&Step::Settle) { answer } else { Answer::default() };
         }
         let is_new_matter = |key: &Key| {
             let has_drifted =
@@ -44,6 +45,19 @@ impl Rule for SecondSync {
     }
 }
 
+/// The user has told Argo CD to overlook these, so they are no finding until a sync is seen to change them.
+fn hidden_randomness(end: &StepEnd) -> impl Iterator<Item = String> {
+    let is_respected =
+        |app: &Key| end.world.objects.get(app).is_some_and(|app| App(app).has_sync_option("RespectIgnoreDifferences=true"));
+    let tracks = end.evidence.drift.tracks.iter().filter(move |(_, track)| !track.noticed && !is_respected(&track.app));
+    tracks.filter_map(|(key, track)| {
+        let (field, name) = (track.rerendered.first()?.field(), named(end.world, key));
+        Some(format!(
+            "{field} of {name} is different on each render. Without RespectIgnoreDifferences=true, the next sync rewrites it"
+        ))
+    })
+}
+
 fn change_of(world: &World, old: &Object, new: &Object) -> Option<Fault> {
     let key = old.key();
     let manifest = world.rendered(&key).map(|(_, manifest)| manifest);
@@ -53,6 +67,7 @@ fn change_of(world: &World, old: &Object, new: &Object) -> Option<Fault> {
     let is_rendered =
         |change: &Difference| manifest.is_some_and(|manifest| manifest.pointer(&change.pointer()) == Some(&change.found));
     let is_content = |change: &&Difference| !matches!(change.path[0].as_str(), "metadata" | "status") && !change.found.is_null();
+    let is_wiped = |change: &&Difference| manifest.is_some() && change.path[0] == "data" && change.found.is_null();
     let changes = diff::differences(old, new);
     let (change, why, diagnosis) = match changes.iter().filter(is_content).find(|change| is_rendered(change)) {
         Some(change) if manifest.is_some_and(is_hook) => {
@@ -65,6 +80,9 @@ fn change_of(world: &World, old: &Object, new: &Object) -> Option<Fault> {
                 pointers: [change.pointer()].into(),
             };
             (change, "Argo CD called it Synced, and the sync wrote it all the same".into(), diagnosis)
+        }
+        None if let Some(wiped) = changes.iter().find(is_wiped) => {
+            (wiped, "something had written it there, and the sync made the object anew".into(), Diagnosis::Wiped)
         }
         None => {
             let change = changes.iter().filter(is_content).find(|change| key.kind == "Secret" && change.path[0] == "data")?;

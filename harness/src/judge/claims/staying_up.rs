@@ -48,7 +48,7 @@ impl Rule for StayingUp {
             }
         }
         let Some(watched) = containers.watched(world).filter(|_| end.is_converged()) else { return answer };
-        if world.is_in(&Step::Settle) && !end.evidence.is_restless() {
+        if world.is_in(&Step::Settle) && !end.evidence.is_cut_short() {
             answer.doubts.extend(containers.unprobed(world).map(|(key, left)| {
                 format!(
                     "the liveness probe of {key} had no chance to fail within the time bound. Raise --timeout by {} s",
@@ -56,7 +56,15 @@ impl Rule for StayingUp {
                 )
             }));
         }
-        let has_settled = world.header.steps.iter().take(world.step.index + 1).any(|step| *step == Step::Settle);
+        let has_settled = world
+            .header
+            .steps
+            .iter()
+            .take(world.step.index + 1)
+            .rev()
+            .take_while(|step| **step != Step::Upgrade)
+            .any(|step| *step == Step::Settle);
+
         let caveat = if has_settled { "" } else { "; only `settle` waits for their probes" };
         answer.showing(format!("the containers were watched for {} s{caveat}", watched / 1000))
     }

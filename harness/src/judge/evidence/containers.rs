@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::messages::{self, Liveness};
 use super::{World, rbac};
 use crate::history::{Entry, EvidenceKind, Record};
-use crate::model::{Container, Event, Key, Pod, Step};
+use crate::model::{Allowance, Code, Container, Event, Key, Pod, Step};
 
 /// A program that cannot read its settings, or reach what it needs, usually gives up within this time.
 const FIRST_MOMENTS: u64 = 10_000;
@@ -25,7 +25,8 @@ struct Run {
     since: u64,
     /// When its startup probe passed, after which the liveness probe begins.
     started_up: Option<u64>,
-    /// How long the run before lasted, if that ended while `settle` held.
+    was_ready: bool,
+    /// How long the run before lasted, if it had been ready.
     last_lasted: Option<u64>,
     probe_failed: Option<u64>,
     probe_timed_out: bool,
@@ -55,6 +56,11 @@ impl Restarts {
     }
 }
 
+/// Whether the step gives a container no reason to restart.
+fn is_undisturbed(world: &World) -> bool {
+    world.step.began_converged && matches!(world.current_step(), Some(Step::Settle | Step::Resync | Step::Assert(_)))
+}
+
 impl Containers {
     pub fn observe(&mut self, world: &World, record: &Record) {
         if !(world.has(EvidenceKind::Containers) && world.has(EvidenceKind::Barriers)) {
@@ -74,8 +80,8 @@ impl Containers {
         let id = (pod.0.key(), container.name().to_owned());
         let before = self.runs.get(&id).filter(|run| run.pod_uid == pod.0.uid());
         if before.map_or(container.is_running(), |run| container.restarts() > run.restarts) {
-            let ended = before.filter(|_| world.is_in(&Step::Settle) && !pod.0.is_terminating());
-            if let Some(ended) = ended {
+            let ended = before.filter(|_| !pod.0.is_terminating());
+            if let Some(ended) = ended.filter(|_| is_undisturbed(world)) {
                 let restarts = self.restarts.entry(id.clone()).or_default();
                 restarts.count += (container.restarts() - ended.restarts) as usize;
                 restarts.exit_code = container.exit_code();
@@ -85,7 +91,8 @@ impl Containers {
                 restarts: container.restarts(),
                 since: world.now,
                 started_up: None,
-                last_lasted: ended.map(|ended| world.now - ended.since),
+                was_ready: false,
+                last_lasted: ended.filter(|ended| ended.was_ready).map(|ended| world.now - ended.since),
                 probe_failed: None,
                 probe_timed_out: false,
             };
@@ -93,6 +100,7 @@ impl Containers {
         }
         if let Some(run) = self.runs.get_mut(&id).filter(|_| container.has_started_up()) {
             run.started_up.get_or_insert(world.now);
+            run.was_ready |= container.is_ready();
         }
     }
 
@@ -101,7 +109,7 @@ impl Containers {
         let Some(run) = self.runs.get_mut(&id) else { return };
         match messages::liveness(event.message()) {
             Some(Liveness::Failed { timed_out }) => (run.probe_failed, run.probe_timed_out) = (Some(world.now), timed_out),
-            Some(Liveness::Killing) if world.is_in(&Step::Settle) => {
+            Some(Liveness::Killing) if is_undisturbed(world) => {
                 let restarts = self.restarts.entry(id).or_default();
                 (restarts.by_liveness_probe, restarts.has_timed_out) = (true, run.probe_timed_out);
             }
@@ -113,9 +121,19 @@ impl Containers {
         self.restarts.iter().filter(|(_, restarts)| restarts.is_a_fall())
     }
 
-    /// The containers that run now.
+    /// Whether one has fallen that no allowance may cover. Then the others need no more watching.
+    pub fn has_fatal_fall(&self, world: &World) -> bool {
+        let may_be_allowed = |workload: &Key| {
+            let fits = |allowed: &Allowance| allowed.object.as_ref().is_none_or(|pattern| workload.matches(pattern));
+            world.header.allow.iter().any(|allowed| allowed.code == Code::Unhealthy && fits(allowed))
+        };
+        self.fallen().any(|((pod, _), _)| world.started_pods.get(pod).is_none_or(|(_, workload)| !may_be_allowed(workload)))
+    }
+
+    /// The containers that run now, and have not fallen.
     fn running<'a>(&'a self, world: &'a World) -> impl Iterator<Item = (Pod<'a>, Container<'a>, &'a Run)> {
-        self.runs.iter().filter_map(|((key, name), run)| {
+        let standing = self.runs.iter().filter(|(id, _)| !self.restarts.get(id).is_some_and(Restarts::is_a_fall));
+        standing.filter_map(|((key, name), run)| {
             let pod = Pod(world.objects.get(key).filter(|pod| pod.uid() == run.pod_uid && !pod.is_terminating())?);
             Some((pod, pod.containers().find(|container| container.name() == name && container.is_running())?, run))
         })

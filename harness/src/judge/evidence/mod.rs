@@ -79,7 +79,12 @@ impl Evidence {
 
     /// Whether a fault is proved that keeps the cluster from ever going quiet.
     pub fn is_restless(&self) -> bool {
+        self.is_cut_short() || self.containers.fallen().next().is_some()
+    }
+
+    /// Whether such a fault is one that nobody has accepted, so that holding longer could not change the verdict.
+    pub fn is_cut_short(&self) -> bool {
         let world = &self.world;
-        self.drift.is_fighting(world) || !ownership::rivals(world).is_empty() || self.containers.fallen().next().is_some()
+        self.drift.is_fighting(world) || !ownership::rivals(world).is_empty() || self.containers.has_fatal_fall(world)
     }
 }

@@ -70,6 +70,8 @@ pub struct World {
     render_inputs: HashMap<Key, Value>,
     /// By Application, the manifests that a later one of the same name replaced.
     pub shadowed: BTreeMap<Key, Vec<Object>>,
+    /// The hook annotations for which Helm left manifests out.
+    pub dropped_hooks: BTreeSet<String>,
     pub ever_rendered: HashSet<Key>,
     pub ever_live: HashSet<Key>,
     /// The objects that an administrator has changed since the last sync was asked for.
@@ -108,6 +110,7 @@ impl World {
             renders: BTreeMap::new(),
             render_inputs: HashMap::new(),
             shadowed: BTreeMap::new(),
+            dropped_hooks: BTreeSet::new(),
             ever_rendered: HashSet::new(),
             ever_live: HashSet::new(),
             touched: BTreeSet::new(),
@@ -139,6 +142,7 @@ impl World {
             }
             Entry::Render { app, objects } => self.store_render(app, objects),
             Entry::Served { locations, commit } => self.served = Some((locations.clone(), commit.clone())),
+            Entry::DroppedByHelm(hook) => self.dropped_hooks.extend([hook.clone()]),
             Entry::Kinds(kinds) => self.kinds.extend(kinds.iter().cloned()),
             Entry::Administered(keys) => {
                 self.touched.extend(keys.iter().cloned());
@@ -171,7 +175,7 @@ impl World {
         }
         let revisions_before =
             self.objects.get(&self.root).iter().flat_map(|root| App(root).revisions()).map(Into::into).collect();
-        let (before, began_converged) = (self.objects.clone(), self.judged_apps().all(App::is_converged));
+        let (before, began_converged) = (self.objects.clone(), super::convergence::is_converged(self));
         // An administrator's changes are no ground for comparison either, once a sync may undo them.
         if self.current_step().is_some_and(|ended| matches!(ended, Step::Upgrade | Step::Resync)) {
             self.touched.clear();
@@ -312,7 +316,7 @@ impl World {
     }
 
     pub fn application_sets(&self) -> impl Iterator<Item = &Object> {
-        self.objects.of_kind(ARGO, "ApplicationSet").filter(|set| self.is_format_1() || !self.baseline.contains(&set.key()))
+        self.objects.of_kind(ARGO, "ApplicationSet").filter(|set| self.is_format_1() || self.is_judged(&set.key()))
     }
 
     /// Whether the recorded render is of the Application's present sources and revisions.

@@ -343,3 +343,37 @@ fn an_upgrade_may_not_swap_a_volume_for_an_empty_one() {
         [vec![], vec![], vec![Code::DataLoss]]
     );
 }
+
+#[test]
+fn a_test_hook_may_not_take_the_name_of_a_real_object() {
+    let mut story = Story::new(json!({}));
+    let hook = object("v1", "ConfigMap", "c", json!({"metadata": {"annotations": {"helm.sh/hook": "test"}}}));
+    let render =
+        Entry::Render { app: story.judge.world().root.clone(), objects: vec![object("v1", "ConfigMap", "c", json!({})), hook] };
+    assert_eq!(story.converge().tell(render).tell(Entry::Refreshed).result().1, [Code::NotApplied]);
+}
+
+#[test]
+fn a_second_sync_may_not_wipe_what_others_wrote() {
+    let after = |data: Value| {
+        let version =
+            |version: &str, data| object("v1", "ConfigMap", "c", json!({"metadata": {"resourceVersion": version}, "data": data}));
+        let mut story = Story::new(json!({"steps": ["install", "resync"]}));
+        story.converge().see(version("1", json!({"a": "1", "state": "x"}))).next_step();
+        story.see(version("2", data)).tell(Entry::Refreshed).result().1
+    };
+    assert_eq!([after(json!({"a": "1", "state": "y"})), after(json!({"a": "1"}))], [vec![], vec![Code::Drift]]);
+}
+
+#[test]
+fn an_allowed_fall_does_not_end_the_watch_on_the_others() {
+    let held_with = |allow: Value| {
+        let (mut story, steady) = settling(json!({"allow": allow}), 20);
+        let mut falling = steady.into_value();
+        json_patch::merge(&mut falling, &json!({"metadata": {"name": "other", "ownerReferences": null}}));
+        story.see(falling.clone().into());
+        falling["status"]["containerStatuses"][0]["restartCount"] = 2.into();
+        seconds_held(story.see(falling.into()))
+    };
+    assert_eq!([held_with(json!([])), held_with(json!([{"code": "unhealthy", "object": "other", "reason": "known"}]))], [0, 28]);
+}

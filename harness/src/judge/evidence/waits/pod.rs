@@ -20,7 +20,7 @@ pub fn standing(world: &World, pod: Pod, owner: &Key) -> Vertex {
             "InvalidImageName" => return Vertex::failed(unhealthy(why)),
             "CreateContainerConfigError" if messages::lacks_an_object(message) => {}
             "CreateContainerConfigError" => {
-                let refused = Obstacle::PodRefused { key: owner.clone(), why: format!("container {name}: {message}") };
+                let refused = Obstacle::PodRefused { key: owner.clone(), why };
                 return match messages::is_final_kubelet_refusal(message) {
                     true => Vertex::failed(refused),
                     false => Vertex::new(State::Ailing(refused), format!("{owner} is in {reason}")),
