@@ -346,11 +346,10 @@ fn an_upgrade_may_not_swap_a_volume_for_an_empty_one() {
 
 #[test]
 fn a_test_hook_may_not_take_the_name_of_a_real_object() {
-    let mut story = Story::new(json!({}));
-    let hook = object("v1", "ConfigMap", "c", json!({"metadata": {"annotations": {"helm.sh/hook": "test"}}}));
-    let render =
-        Entry::Render { app: story.judge.world().root.clone(), objects: vec![object("v1", "ConfigMap", "c", json!({})), hook] };
-    assert_eq!(story.converge().tell(render).tell(Entry::Refreshed).result().1, [Code::NotApplied]);
+    let hook = object("v1", "Secret", "s", json!({"metadata": {"annotations": {"helm.sh/hook": "test"}}}));
+    let outcome =
+        Story::new(json!({})).converge_with(&[object("v1", "Secret", "s", json!({})), hook]).tell(Entry::Refreshed).result();
+    assert_eq!(outcome.1, [Code::NotApplied]);
 }
 
 #[test]
