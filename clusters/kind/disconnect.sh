@@ -30,3 +30,8 @@ iptables -t mangle -A FORWARD -o eth0 ! -d "$neighbours" -m conntrack --ctstate 
 
 # Docker's resolver asks the outside world on the node's behalf.
 iptables -I INPUT -d 127.0.0.11 -j REJECT
+
+# Pods would inherit this machine's search domains, which no history knows of. restore.sh puts them back.
+sed -n '/^search/p' /etc/resolv.conf >/var/lib/search-domains
+others=$(sed '/^search/d' /etc/resolv.conf)
+echo "$others" >/etc/resolv.conf

@@ -11,6 +11,11 @@ rm -rf /var/lib/etcd /var/lib/kubelet/pods /var/lib/syncproof/volumes /var/log/s
 cp -a --sparse=always /var/lib/syncproof/etcd /var/lib/etcd
 cp -a /var/lib/syncproof/certs.d /etc/containerd/certs.d
 
+if [[ -f /var/lib/search-domains ]]; then
+  cat /var/lib/search-domains >>/etc/resolv.conf
+  rm /var/lib/search-domains
+fi
+
 # containerd keeps its own list of pods in memory.
 systemctl restart containerd
 touch /run/syncproof-restored

@@ -26,6 +26,7 @@ mod report;
 mod runner;
 mod scenario;
 mod sources;
+mod standins;
 mod suite;
 mod toolchain;
 mod wait;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Api, ClusterSpec, bare, stubs};
+use super::{Api, ClusterSpec, stubs};
 use crate::error::Result;
 use crate::model::{Json, Key, Object, RBAC};
 use crate::wait;
@@ -11,7 +11,6 @@ use crate::wait;
 pub async fn install(api: &Api, spec: &ClusterSpec<'_>) -> Result<()> {
     let mut definitions = spec.argocd.definitions.clone();
     let mut objects = spec.argocd.objects();
-    objects.push(bare::storage_class());
     if spec.scenario.mode.openshift_stubs {
         definitions.extend(stubs::STUBS.iter().map(|stub| Object::from(stub.definition())));
         objects.push(stubs::admin_role());
@@ -27,6 +26,7 @@ pub async fn install(api: &Api, spec: &ClusterSpec<'_>) -> Result<()> {
         definitions.iter().find(|crd| !is_served(crd)).map_or(Ok(()), |crd| wait::require(false, crd.name()))
     })
     .await?;
+    tracing::debug!(definitions = definitions.len(), "the definitions are served");
     api.apply_all(objects).await
 }
 

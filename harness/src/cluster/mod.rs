@@ -1,7 +1,6 @@
 //! A fresh cluster with Argo CD running in it. Only this module knows which provider is in use.
 
 mod api;
-mod bare;
 mod bootstrap;
 pub mod docker;
 mod folder;
@@ -10,16 +9,16 @@ mod local;
 mod stubs;
 pub mod sweep;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
+use futures::future::LocalBoxFuture;
 use tokio::io::AsyncBufRead;
-use tokio_util::task::AbortOnDropHandle;
 
 pub use api::{Api, Resource};
 pub use folder::RunFolder;
 pub use kind::Pool;
 pub use local::PROGRAMS as LOCAL_PROGRAMS;
-pub use stubs::{is_stub, stub_groups};
+pub use stubs::{STUBS, is_stub, stub_groups};
 
 use crate::argocd::{Installation, cache::ManifestCache};
 use crate::error::Result;
@@ -59,104 +58,79 @@ impl ClusterSpec<'_> {
     }
 }
 
-enum Machine {
-    Kind(Box<kind::Lease>),
-    Local(Box<local::Local>),
-}
-
-pub struct Cluster {
-    pub api: Api,
-    machine: Machine,
-    bare: bare::StandIns,
-    _proxy: AbortOnDropHandle<()>,
-}
-
 /// The API server's audit log, line by line as it grows.
 pub type AuditLog = Box<dyn AsyncBufRead + Send + Unpin>;
 
-impl Cluster {
-    pub async fn start(spec: &ClusterSpec<'_>, pool: &Pool) -> Result<Self> {
-        let (machine, api, proxy) = match spec.provider {
-            Provider::Kind => {
-                kind::Lease::start(spec, pool).await.map(|(lease, api, proxy)| (Machine::Kind(lease.into()), api, proxy))?
-            }
-            Provider::Local => {
-                local::Local::start(spec).await.map(|(local, api, proxy)| (Machine::Local(local.into()), api, proxy))?
-            }
-        };
-        Ok(Self { api, machine, bare: bare::StandIns::new(spec.scenario.mode.openshift_stubs), _proxy: proxy })
-    }
+/// Where on a node the folders of provisioned volumes lie.
+pub const VOLUMES: &str = "/var/lib/syncproof/volumes";
 
-    pub fn kubeconfig(&self) -> PathBuf {
-        match &self.machine {
-            Machine::Kind(lease) => lease.folder().kubeconfig(),
-            Machine::Local(local) => local.folder().kubeconfig(),
-        }
-    }
+/// What the pods of a disconnected cluster have asked for so far. Each name comes with the asking pod's address.
+#[derive(Debug, Default, PartialEq)]
+pub struct Traffic {
+    /// Names that the cluster's DNS does not serve, and addresses beyond its network.
+    pub outside: BTreeSet<(String, String)>,
+    /// Names that the cluster's DNS answered with a record.
+    pub resolved: BTreeSet<(String, String)>,
+}
+
+/// One scenario's cluster, whichever provider made it.
+pub trait Cluster {
+    fn api(&self) -> &Api;
+
+    fn kubeconfig(&self) -> PathBuf;
 
     /// A command that serves Argo CD's web interface for a kept cluster, with the `argocd` on the user's PATH.
     /// The pinned one is built without its web pages.
-    pub fn dashboard_command(provider: Provider, kubeconfig: &std::path::Path) -> String {
-        match provider {
-            Provider::Kind => "argocd admin dashboard --redis-name argocd-core --repo-server-name argocd-core".into(),
-            Provider::Local => {
-                crate::command::shell_words(["sh", &kubeconfig.with_file_name(local::DASHBOARD).to_string_lossy()])
-            }
-        }
-    }
+    fn dashboard_command(&self) -> String;
 
-    pub fn audit_log(&mut self) -> Result<AuditLog> {
-        match &mut self.machine {
-            Machine::Kind(lease) => lease.audit_log(),
-            Machine::Local(local) => local.audit_log(),
-        }
-    }
+    fn audit_log(&mut self) -> Result<AuditLog>;
 
-    pub async fn manifest_cache(&self) -> Result<ManifestCache> {
-        match &self.machine {
-            Machine::Kind(lease) => lease.manifest_cache().await,
-            Machine::Local(local) => local.manifest_cache().await,
-        }
-    }
+    fn manifest_cache(&self) -> LocalBoxFuture<'_, Result<ManifestCache>>;
 
-    /// Does what a fuller cluster would do about the objects in `store`, and fails if a part of this one has died.
-    pub async fn reconcile(&mut self, spec: &ClusterSpec<'_>, store: &Store) -> Result<()> {
-        let volumes = self.bare.reconcile(&self.api, store).await?;
-        match &mut self.machine {
-            Machine::Kind(lease) => lease.reconcile(spec, store, &volumes).await,
-            Machine::Local(local) => local.reconcile(spec, &self.api, store).await,
-        }
-    }
+    /// Starts the parts that the objects in `store` call for, and fails if a part has died.
+    fn supervise<'a>(&'a mut self, spec: &'a ClusterSpec<'_>, store: &'a Store) -> LocalBoxFuture<'a, Result<()>>;
+
+    /// Makes a folder on a node, writable by any user.
+    fn make_folder<'a>(&'a self, node: &'a str, path: &'a str) -> LocalBoxFuture<'a, Result<()>>;
 
     /// The logs of the cluster's own programs, by file name.
-    pub async fn logs(&self) -> Vec<(String, String)> {
-        match &self.machine {
-            Machine::Kind(lease) => lease.logs().await,
-            Machine::Local(local) => local.logs(),
-        }
-    }
+    fn logs(&self) -> LocalBoxFuture<'_, Vec<(String, String)>>;
 
-    /// Outside names that pods looked up, and addresses that they tried, each with the pod's own address.
-    pub async fn outside_lookups(&self) -> Result<Vec<(String, String)>> {
-        match &self.machine {
-            Machine::Kind(lease) => lease.outside_lookups().await,
-            Machine::Local(_) => Ok(Vec::new()),
-        }
-    }
+    /// Includes every lookup that was begun before the call.
+    fn traffic(&self) -> LocalBoxFuture<'_, Result<Traffic>>;
 
     /// Leaves the cluster running after the harness has gone.
-    pub fn keep(self) -> Result<()> {
-        match self.machine {
-            Machine::Kind(lease) => lease.keep(),
-            Machine::Local(local) => local.keep(),
-        }
-    }
+    fn keep(self: Box<Self>) -> Result<()>;
 
     /// `sound` says that nothing went wrong with the cluster itself, so that it may serve again.
-    pub async fn release(self, pool: &Pool, sound: bool) -> Result<()> {
-        match self.machine {
-            Machine::Kind(lease) => lease.release(pool, sound).await,
-            Machine::Local(local) => local.stop().await,
-        }
+    fn release(self: Box<Self>, pool: &Pool, sound: bool) -> LocalBoxFuture<'_, Result<()>>;
+}
+
+/// What can be known of a provider before any cluster starts.
+pub struct Profile {
+    pub runs_containers: bool,
+    /// What one cluster needs of the machine.
+    pub cores: usize,
+    pub mebibytes: usize,
+}
+
+pub fn profile(provider: Provider) -> Profile {
+    match provider {
+        Provider::Kind => kind::PROFILE,
+        Provider::Local => local::PROFILE,
     }
+}
+
+pub fn runs_containers(provider: Provider) -> bool {
+    profile(provider).runs_containers
+}
+
+#[tracing::instrument(name = "provisioning", skip_all, fields(provider = %spec.provider))]
+pub async fn start(spec: &ClusterSpec<'_>, pool: &Pool) -> Result<Box<dyn Cluster>> {
+    let cluster: Box<dyn Cluster> = match spec.provider {
+        Provider::Kind => Box::new(kind::KindCluster::start(spec, pool).await?),
+        Provider::Local => Box::new(local::LocalCluster::start(spec).await?),
+    };
+    tracing::info!("the cluster is ready");
+    Ok(cluster)
 }

@@ -1,4 +1,4 @@
-//! Stand-ins for OpenShift's APIs, from `clusters/stubs/openshift.yaml`.
+//! The definitions of OpenShift's APIs, from `clusters/stubs/openshift.yaml`.
 
 use std::sync::LazyLock;
 

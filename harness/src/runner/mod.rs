@@ -1,15 +1,14 @@
 //! Runs scenarios: provisions a cluster, takes the steps, and records all that happens.
 
 mod advice;
-mod children;
 mod drive;
 mod header;
-mod operator;
 mod perturb;
 mod prerequisites;
 pub mod preview;
 mod recorder;
 mod refresh;
+mod renders;
 mod session;
 mod slots;
 mod stage;
@@ -25,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 pub use slots::default_jobs;
 
 use crate::argocd::Installation;
-use crate::cluster::{Cluster, ClusterSpec, Pool, RunFolder};
+use crate::cluster::{self, Cluster, ClusterSpec, Pool, RunFolder};
 use crate::error::{AtPath, Error, Result};
 use crate::history::Entry;
 use crate::judge::Outcome;
@@ -33,7 +32,7 @@ use crate::model::{Activity, Provider, Verdict};
 use crate::scenario::Scenario;
 use crate::sources::{self, MirrorList, Repository, Sources, helm::Helm};
 use crate::toolchain::{ImageSource, Toolchain};
-use crate::{digest, files};
+use crate::{digest, files, standins};
 use recorder::Recorder;
 use session::Session;
 
@@ -90,6 +89,7 @@ fn folder_name(scenario: &str) -> String {
 }
 
 impl Runner {
+    #[tracing::instrument(name = "scenario", skip_all, fields(name = %scenario.name))]
     pub async fn run(&self, scenario: &Scenario, status: Status<'_>) -> Outcome {
         let name = folder_name(&scenario.name);
         let folder = self.out.join(&name);
@@ -100,7 +100,9 @@ impl Runner {
             Err(error) => Recorder::open(scenario, self.provider, None, &folder).failed(&error),
         };
         recorder.record(Entry::End);
-        Outcome { folder: name, ..recorder.judge.outcome() }
+        let outcome = Outcome { folder: name, ..recorder.judge.outcome() };
+        tracing::info!(verdict = ?outcome.verdict, "the scenario has ended");
+        outcome
     }
 
     async fn interruptible<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -116,10 +118,16 @@ impl Runner {
         let mut recorder = self.attempt(scenario, folder, variant(scenario.options.seed, Vec::new()), status).await;
         let perturbs = scenario.options.perturb == Some(true) && scenario.options.seed.is_none();
         let mut notes = Vec::new();
-        for (seed, workload) in if perturbs { perturb::seeds(&recorder.judge.world) } else { Vec::new() } {
+        let workloads = if perturbs { perturb::workloads(&recorder.judge.world) } else { Vec::new() };
+        if perturbs && workloads.is_empty() && recorder.verdict_so_far() == Verdict::Pass {
+            recorder.record(Entry::Note(perturb::NOTHING_TO_HOLD.into()));
+        }
+        for workload in workloads {
             if recorder.verdict_so_far() != Verdict::Pass {
                 break;
             }
+            let seed = standins::seed_for(&workload);
+            tracing::info!(%workload, seed, "running again with a workload held back");
             // Each run replaces the history of the one before, so the stored one is the one that decided.
             recorder = self.attempt(scenario, folder, variant(Some(seed), notes.clone()), status).await;
             notes.push(format!("passed with {workload} held back (--seed {seed})"));
@@ -185,16 +193,17 @@ impl Runner {
         };
         recorder.record(Entry::Mirror(spec.available_images()));
         status(Activity::Provisioning);
-        let mut cluster = self.interruptible(Cluster::start(&spec, &self.pool)).await?;
-        let steps =
-            async { Session::open(&spec, &mut cluster, recorder, fetches, variant.seed, status).await?.take_steps(&stage).await };
+        let mut cluster = self.interruptible(cluster::start(&spec, &self.pool)).await?;
+        let steps = async {
+            Session::open(&spec, cluster.as_mut(), recorder, fetches, variant.seed, status).await?.take_steps(&stage).await
+        };
         let outcome = self.interruptible(steps).await;
 
         status(Activity::CleaningUp);
         let logs = if outcome.is_err() || recorder.verdict_so_far() != Verdict::Pass { cluster.logs().await } else { Vec::new() };
         let saved = logs.iter().try_for_each(|(name, log)| files::write(&folder.join(name), recorder.redactor.text(log)));
         let released = if self.keep && !self.interrupted.is_cancelled() {
-            recorder.record(Entry::Note(self.how_to_look(scenario, &cluster.kubeconfig())?));
+            recorder.record(Entry::Note(self.how_to_look(scenario, cluster.as_ref())?));
             cluster.keep()
         } else {
             cluster.release(&self.pool, outcome.is_ok()).await
@@ -202,14 +211,15 @@ impl Runner {
         outcome.and(saved).and(released)
     }
 
-    fn how_to_look(&self, scenario: &Scenario, kubeconfig: &Path) -> Result<String> {
+    fn how_to_look(&self, scenario: &Scenario, cluster: &dyn Cluster) -> Result<String> {
+        let kubeconfig = &cluster.kubeconfig();
         let mut config: serde_json::Value =
             crate::yaml::parse("kubeconfig", &std::fs::read_to_string(kubeconfig).at(kubeconfig)?)?;
         // The Argo CD command line finds its instance through the context's namespace.
         config["contexts"][0]["context"]["namespace"] = scenario.argocd_namespace().into();
         files::write(kubeconfig, crate::yaml::to_string(&config))?;
         let export = crate::command::shell_words([kubeconfig.to_string_lossy()]);
-        let (version, dashboard) = (&scenario.versions.argocd.version, Cluster::dashboard_command(self.provider, kubeconfig));
+        let (version, dashboard) = (&scenario.versions.argocd.version, cluster.dashboard_command());
         let lines = [
             "the cluster is kept:".into(),
             format!("export KUBECONFIG={export}"),

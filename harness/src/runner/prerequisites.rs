@@ -70,7 +70,7 @@ impl Session<'_> {
             if self.api.resource(&object.key().group, object.kind()).await.is_err() {
                 return Ok(Err(format!("the cluster does not know the kind of {}", object.key())));
             }
-            for object in super::children::place(vec![object], &self.spec.scenario.namespace, &self.api) {
+            for object in super::renders::place(vec![object], &self.spec.scenario.namespace, &self.api) {
                 if !object.namespace().is_empty() {
                     let _ = self.api.try_create(&namespace(object.namespace())).await?;
                 }

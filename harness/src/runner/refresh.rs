@@ -1,63 +1,169 @@
-//! The barrier before any conclusion: what is recorded after it is not stale.
+//! The barrier before any conclusion: what is recorded after it is not stale, and what is not recorded did not happen.
+
+use std::collections::HashMap;
 
 use serde_json::json;
 
-use super::{Session, children, watch::MARKER_PATH};
+use super::{Session, watch};
 use crate::error::Result;
 use crate::history::Entry;
 use crate::model::{App, Key, Object, REFRESH};
+use crate::standins::SKIP_RECONCILE;
 use crate::{digest, wait};
 
 /// How long an unanswered refresh is given at first, in milliseconds, before it is asked for again.
 const NUDGE: u64 = 3_000;
+const HARD: &str = "hard";
+
+/// A request for a refresh that never reached Argo CD.
+struct RefusedRefresh {
+    app: Key,
+    message: String,
+    /// The harness installs no webhook and no admission policy, so those came with the scenario.
+    by_admission: bool,
+}
+
+impl RefusedRefresh {
+    fn new(app: &Key, message: String) -> Self {
+        Self { app: app.clone(), by_admission: message.contains("webhook") || message.contains("AdmissionPolicy"), message }
+    }
+}
 
 impl Session<'_> {
-    /// Has every Application compared afresh, and reads the audit log up to this moment.
+    /// Has every Application compared afresh, and brings every watch and the audit log up to that moment.
+    /// Records [`Entry::Refreshed`] if all of that was done, and otherwise why not.
+    #[tracing::instrument(name = "barrier", skip(self))]
     pub async fn refresh(&mut self, depth: &str) -> Result<()> {
+        let mut refused = self.compare(self.reconciled_apps(), depth).await?;
+        if refused.is_empty() {
+            let unread = self.reread_renders().await?;
+            refused = self.compare(unread, HARD).await?;
+        }
+        tracing::debug!(refused = refused.len(), "the Applications are compared");
+        self.catch_up().await?;
+        if refused.is_empty() {
+            self.recorder.record(Entry::Refreshed);
+        }
+        for RefusedRefresh { app, message, by_admission } in refused {
+            let reason = self.recorder.redactor.text(&format!("{app} could not be refreshed: {message}"));
+            if by_admission {
+                self.record_unobserved(app.id(), &reason);
+            } else {
+                self.recorder.record(Entry::Gap(reason));
+            }
+        }
+        Ok(())
+    }
+
+    /// The Applications that the controller looks after.
+    fn reconciled_apps(&self) -> Vec<Key> {
         let world = self.world();
-        let is_watched =
-            |app: &App| app.0.namespace() == world.header.argocd_namespace && app.0.annotation(children::SKIP).is_none();
-        let mut keys: Vec<_> =
-            world.apps().filter(is_watched).map(|app| app.0.key()).filter(|key| !world.is_stubbed(key)).collect();
-        let read_before = self.read_from.clone();
+        let is_reconciled =
+            |app: &App| app.0.namespace() == world.header.argocd_namespace && app.0.annotation(SKIP_RECONCILE).is_none();
+        world.apps().filter(is_reconciled).map(|app| app.0.key()).filter(|key| !world.is_stubbed(key)).collect()
+    }
+
+    /// Tries the cache again for each render that the record lacks. Returns those that must be made anew.
+    async fn reread_renders(&mut self) -> Result<Vec<Key>> {
+        let mut keys = self.reconciled_apps();
+        for key in &keys {
+            if let Some(app) = self.renders.lacking(key).cloned()
+                && let Some(objects) = self.renders.read(&app, &self.api).await?
+            {
+                self.recorder.redactor.learn(objects.iter());
+                self.record_render(key.clone(), objects);
+            }
+        }
+        keys.retain(|key| self.renders.claim_retry(key));
+        Ok(keys)
+    }
+
+    async fn compare(&mut self, mut keys: Vec<Key>, depth: &str) -> Result<Vec<RefusedRefresh>> {
+        let read_before: HashMap<_, _> =
+            keys.iter().filter_map(|key| Some((key.clone(), self.renders.reading(key)?.clone()))).collect();
         // A refresh that was already under way can take the annotation off without rendering again.
-        let has_rendered = |session: &Self, key: &Key| {
-            let can_render = session.world().objects.get(key).is_some_and(|app| App(app).errors().next().is_none());
-            depth != "hard" || !can_render || read_before.get(key).is_none_or(|before| session.read_from.get(key) != Some(before))
+        let has_rendered = |session: &Self, app: &Object| {
+            let is_new = |before| session.renders.reading(&app.key()) != Some(before);
+            depth != HARD || App(app).errors().next().is_some() || read_before.get(&app.key()).is_none_or(is_new)
         };
         let is_answered = |session: &Self, asked: &Object| {
-            let is_done = |app: &Object| {
-                app.version() > asked.version() && app.annotation(REFRESH).is_none() && has_rendered(session, &app.key())
-            };
+            let is_done =
+                |app: &Object| app.version() > asked.version() && app.annotation(REFRESH).is_none() && has_rendered(session, app);
             session.world().objects.get(&asked.key()).is_none_or(|app| app.is_terminating() || is_done(app))
         };
         wait::within("Argo CD's refresh", async {
+            // The answer to an earlier request would pass for the answer to ours, though its comparison began before.
+            let (is_asked, since) =
+                (|app: &Object| app.annotation(REFRESH).is_some() && !app.is_terminating(), self.recorder.now());
+            while self.recorder.now() < since + NUDGE && keys.iter().filter_map(|key| self.world().objects.get(key)).any(is_asked)
+            {
+                self.poll().await?;
+            }
+            let mut given_up = Vec::new();
             // The controller can overwrite its cached copy of an Application with an older one, and so miss a
             // request. Only a real change brings it back, which the second annotation is for.
             for (round, patience) in (0..).map(|round| (round, NUDGE << round)) {
-                let nudge = (round > 0).then(digest::token);
-                let request = json!({"metadata": {"annotations": {REFRESH: depth, "syncproof.test/nudge": nudge}}});
-                let answers = futures::future::try_join_all(keys.iter().map(|key| self.api.try_patch(key, "", &request))).await?;
-                let mut asked: Vec<Object> = answers.into_iter().filter_map(Result::ok).collect();
+                let (mut asked, mut refused) = self.request_refresh(&keys, depth, (round > 0).then(digest::token)).await?;
+                // A webhook that is only starting gets the first round's time.
+                if round > 0 {
+                    given_up.append(&mut refused);
+                }
                 let mut last_answer = self.recorder.now();
-                while !asked.is_empty() && self.recorder.now() < last_answer + patience {
+                while !(asked.is_empty() && refused.is_empty()) && self.recorder.now() < last_answer + patience {
                     self.poll().await?;
                     if asked.extract_if(.., |asked| is_answered(self, asked)).count() > 0 {
                         last_answer = self.recorder.now();
                     }
                 }
-                keys = asked.iter().map(Object::key).collect();
+                keys = asked.iter().map(Object::key).chain(refused.into_iter().map(|refusal| refusal.app)).collect();
                 if keys.is_empty() {
                     break;
                 }
             }
-            Ok(())
+            Ok(given_up)
         })
-        .await?;
-        let marker = digest::token();
-        let _ = self.api.try_get(&format!("{MARKER_PATH}{marker}")).await?;
+        .await
+    }
+
+    /// Returns the Applications as they were once asked, and the requests that did not get through.
+    async fn request_refresh(
+        &self,
+        keys: &[Key],
+        depth: &str,
+        nudge: Option<String>,
+    ) -> Result<(Vec<Object>, Vec<RefusedRefresh>)> {
+        let request = json!({"metadata": {"annotations": {REFRESH: depth, "syncproof.test/nudge": nudge}}});
+        let answers = futures::future::try_join_all(keys.iter().map(|key| self.api.try_patch(key, "", &request))).await?;
+        let (mut asked, mut refused) = (Vec::new(), Vec::new());
+        for (key, answer) in keys.iter().zip(answers) {
+            match answer {
+                Ok(app) if app.annotation(REFRESH).is_some() => asked.push(app),
+                Ok(_) => refused.push(RefusedRefresh {
+                    app: key.clone(),
+                    message: format!("admission removed the annotation {REFRESH}"),
+                    by_admission: true,
+                }),
+                Err(refusal) if refusal.code == 404 => {}
+                Err(refusal) => refused.push(RefusedRefresh::new(key, refusal.message)),
+            }
+        }
+        Ok((asked, refused))
+    }
+
+    /// Returns once every write and every audited request before this moment is on record.
+    async fn catch_up(&mut self) -> Result<()> {
+        let (revision, marker) = (watch::current_revision(&self.api).await?, digest::token());
+        let _ = self.api.try_get(&format!("{}{marker}", watch::MARKER_PATH)).await?;
         self.poll_until("the audit log", |session| session.marker == marker).await?;
-        self.recorder.record(Entry::Refreshed);
+        let is_counted = |session: &Self| session.watches.revisions.reach(revision);
+        let by_count = is_counted(self);
+        if !by_count {
+            // A write is still on its way, or is one that no watch shows. Only a list of each kind can tell.
+            self.watches.request_checkpoint();
+            self.poll_until("the watches", |session| is_counted(session) || session.watches.have_caught_up()).await?;
+            self.watches.revisions.close_up_to(revision);
+        }
+        tracing::debug!(revision, by_count, "the watches have caught up");
         Ok(())
     }
 }

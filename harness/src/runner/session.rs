@@ -1,19 +1,19 @@
 //! One scenario's time on its cluster: moves observations into the history.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::watch::{Observation, Watches};
-use super::{Recorder, Status, children, operator::Operator, perturb::Brake};
-use crate::argocd::{cache, cache::ManifestCache};
-use crate::cluster::{Api, Cluster, ClusterSpec};
+use super::{Recorder, Status, renders::Renders};
+use crate::cluster::{Api, Cluster, ClusterSpec, Traffic};
 use crate::error::Result;
 use crate::history::Entry;
 use crate::judge::World;
-use crate::model::{App, CRD, Fetch, Json, Key, Object, REFRESH};
+use crate::model::{App, Fetch, Json, Key, Object, REFRESH, Step};
+use crate::standins::{self, Context, StandIn};
 use crate::wait;
 
 /// The longest that the stand-ins' timers go unattended.
@@ -24,17 +24,21 @@ const HEARTBEAT: u64 = 1_000;
 pub struct Session<'a> {
     pub spec: &'a ClusterSpec<'a>,
     pub api: Api,
-    pub cluster: &'a mut Cluster,
+    pub cluster: &'a mut dyn Cluster,
     pub recorder: &'a mut Recorder,
     pub status: Status<'a>,
-    watches: Watches,
+    pub(super) watches: Watches,
+    pub(super) renders: Renders,
     fetches: UnboundedReceiver<Fetch>,
-    cache: ManifestCache,
-    /// What each Application's recorded render was read from.
-    pub read_from: HashMap<Key, (Vec<cache::CacheKey>, Value)>,
-    operator: Operator,
-    pub brake: Option<Brake>,
-    unlisted: usize,
+    stand_ins: Vec<Box<dyn StandIn>>,
+    /// What has been recorded as unobserved, so that each is said once.
+    unobserved: HashSet<String>,
+    /// The lookups on record.
+    traffic: Traffic,
+    /// The last `upgrade` step in which lookups were read.
+    upgrade: Option<usize>,
+    /// Whether the last poll brought anything.
+    is_busy: bool,
     /// The last of our markers that the audit log has shown.
     pub marker: String,
     heartbeat: u64,
@@ -50,19 +54,22 @@ impl<'a> Session<'a> {
     /// Returns once every object that exists has been recorded.
     pub async fn open(
         spec: &'a ClusterSpec<'a>,
-        cluster: &'a mut Cluster,
+        cluster: &'a mut dyn Cluster,
         recorder: &'a mut Recorder,
         fetches: UnboundedReceiver<Fetch>,
         seed: Option<u32>,
         status: Status<'a>,
     ) -> Result<Self> {
-        let (api, audit) = (cluster.api.clone(), cluster.audit_log()?);
-        let ((watches, unlisted), cache) = tokio::try_join!(Watches::start(&api, audit), cluster.manifest_cache())?;
+        let (api, audit, stand_ins) = (cluster.api().clone(), cluster.audit_log()?, standins::for_scenario(spec, seed));
+        futures::future::try_join_all(stand_ins.iter().map(|stand_in| stand_in.install(&api))).await?;
+        let (watches, cache) = tokio::try_join!(Watches::start(&api, audit), cluster.manifest_cache())?;
         recorder.record(Entry::Heartbeat { stalled: cpu_stall() });
         let mut session = Self {
-            read_from: HashMap::new(),
-            operator: Operator::default(),
-            brake: seed.map(Brake::new),
+            renders: Renders::new(cache),
+            unobserved: HashSet::new(),
+            traffic: Traffic::default(),
+            upgrade: None,
+            is_busy: false,
             marker: String::new(),
             heartbeat: 0,
             spec,
@@ -72,10 +79,17 @@ impl<'a> Session<'a> {
             status,
             watches,
             fetches,
-            cache,
-            unlisted,
+            stand_ins,
         };
-        session.poll_until("the first list of objects", |session| session.unlisted == 0).await?;
+        // The stand-ins must not act on half a picture.
+        wait::within("the first list of objects", async {
+            while !session.watches.have_caught_up() {
+                session.record_observations().await?;
+            }
+            Ok(())
+        })
+        .await?;
+        tracing::debug!("every kind is listed");
         Ok(session)
     }
 
@@ -85,8 +99,22 @@ impl<'a> Session<'a> {
 
     /// Records what has happened, waiting a tick at most, and lets the stand-ins react.
     pub async fn poll(&mut self) -> Result<()> {
-        let mut batch = Vec::new();
-        let _ = tokio::time::timeout(TICK, self.watches.observations.recv_many(&mut batch, 1024)).await;
+        self.record_observations().await?;
+        self.cluster.supervise(self.spec, &self.recorder.judge.world.objects).await?;
+        for stand_in in &mut self.stand_ins {
+            let context = Context { spec: self.spec, cluster: self.cluster, api: &self.api, world: &self.recorder.judge.world };
+            if let Some(note) = stand_in.reconcile(context).await? {
+                self.recorder.record(Entry::Note(note));
+            }
+        }
+        Ok(())
+    }
+
+    async fn record_observations(&mut self) -> Result<()> {
+        // The end of a burst is when a step is likeliest to be done, so the caller gets to look sooner.
+        let (mut batch, patience) = (Vec::new(), if self.is_busy { TICK / 2 } else { TICK });
+        let _ = tokio::time::timeout(patience, self.watches.observations.recv_many(&mut batch, 1024)).await;
+        self.is_busy = !batch.is_empty();
         // Before the objects, because a refused fetch explains the error that follows it.
         while let Ok(fetch) = self.fetches.try_recv() {
             self.recorder.record(Entry::Fetch(fetch));
@@ -97,17 +125,6 @@ impl<'a> Session<'a> {
         if self.recorder.now() >= self.heartbeat + HEARTBEAT {
             self.heartbeat = self.recorder.now();
             self.recorder.record(Entry::Heartbeat { stalled: cpu_stall() });
-        }
-        if self.unlisted == 0 {
-            let world = &self.recorder.judge.world;
-            self.cluster.reconcile(self.spec, &world.objects).await?;
-            self.operator.reconcile(&self.api, self.spec.argocd, world).await?;
-            children::stand_in(&self.api, world).await?;
-            if let Some(brake) = &mut self.brake
-                && let Some(note) = brake.reconcile(&self.api, world).await?
-            {
-                self.recorder.record(Entry::Note(note));
-            }
         }
         self.recorder.check()
     }
@@ -132,17 +149,18 @@ impl<'a> Session<'a> {
     }
 
     async fn take(&mut self, observation: Observation) -> Result<()> {
+        self.watches.note(&observation);
         match observation {
             Observation::Changed(app) if app.key().is_application() => return self.take_application(app).await,
-            Observation::Changed(object) => {
-                if object.kind() == CRD {
-                    self.watches.follow_definition(&object);
-                }
-                self.recorder.record(Entry::Object(object));
+            Observation::Changed(object) => self.recorder.record(Entry::Object(object)),
+            Observation::Deleted { key, last, .. } => {
+                last.into_iter().for_each(|object| self.recorder.record(Entry::Object(object)));
+                self.renders.forget(&key);
+                self.recorder.record(Entry::Deleted(key));
             }
-            Observation::Deleted(key) => self.recorder.record(Entry::Deleted(key)),
             Observation::Request(request) => self.recorder.record(Entry::Request(request)),
-            Observation::Listed => self.unlisted = self.unlisted.saturating_sub(1),
+            Observation::Unobserved { kind, reason } => self.record_unobserved(kind, &reason),
+            Observation::Unrecorded { .. } | Observation::CaughtUp { .. } => {}
             Observation::Marker(marker) => self.marker = marker,
             Observation::Lost(error) => {
                 self.recorder.record(Entry::Gap(error.to_string()));
@@ -163,53 +181,63 @@ impl<'a> Session<'a> {
             let _ = self.api.try_patch(&key, "", &json!({"metadata": {"annotations": {REFRESH: "hard"}}})).await?;
         }
         // The render is read first, because it tells which words of the status are secret.
-        let render = self.new_render(app).await?;
+        let render = self.renders.read(&object, &self.api).await?;
         self.recorder.redactor.learn(render.iter().flatten());
         self.recorder.record(Entry::Object(object));
         if let Some(objects) = render {
-            if let Some(plain) = &mut self.recorder.plain_renders {
-                plain.insert(key.clone(), objects.clone());
-            }
-            self.recorder.record(Entry::Render { app: key, objects });
+            self.record_render(key, objects);
         }
         Ok(())
     }
 
-    async fn new_render(&mut self, app: App<'_>) -> Result<Option<Vec<Object>>> {
-        if !app.is_compared() || app.revisions().is_empty() {
-            return Ok(None);
+    pub(super) fn record_render(&mut self, app: Key, objects: Vec<Object>) {
+        if let Some(plain) = &mut self.recorder.plain_renders {
+            plain.insert(app.clone(), objects.clone());
         }
-        let origin = (self.cache.entries(app).await?, json!([app.sources(), app.revisions()]));
-        if origin.0.is_empty() || self.read_from.get(&app.0.key()) == Some(&origin) {
-            return Ok(None);
+        self.recorder.record(Entry::Render { app, objects });
+    }
+
+    pub(super) fn record_unobserved(&mut self, what: String, reason: &str) {
+        if self.unobserved.insert(what) {
+            let reason = self.recorder.redactor.text(reason);
+            self.recorder.record(Entry::Unobserved(reason));
         }
-        let Some(objects) = self.cache.manifests(&origin.0).await? else { return Ok(None) };
-        self.read_from.insert(app.0.key(), origin);
-        Ok(Some(children::place(objects, app.destination_namespace(), &self.api)))
     }
 
     /// Starts holding a workload back, if this run is a perturbed one.
     pub async fn begin_perturbation(&self) -> Result<()> {
-        match &self.brake {
-            Some(brake) => brake.engage(&self.api, self.world()).await,
-            None => Ok(()),
-        }
+        let context = Context { spec: self.spec, cluster: self.cluster, api: &self.api, world: self.world() };
+        futures::future::try_join_all(self.stand_ins.iter().map(|stand_in| stand_in.begin(context))).await.map(drop)
     }
 
     /// Says so if the perturbation met no workload.
     pub fn end_perturbation(&mut self) {
-        if let Some(reason) = self.brake.as_ref().and_then(Brake::misfire) {
+        for reason in self.stand_ins.iter().filter_map(|stand_in| stand_in.misfire()) {
             self.recorder.record(Entry::Undecided(reason));
         }
     }
 
-    /// Records where pods have reached, up to this moment.
+    /// Records where pods have reached, up to this moment, and that is not on record yet.
     pub async fn record_lookups(&mut self) -> Result<()> {
-        if self.spec.scenario.mode.disconnected {
-            let lookups: BTreeSet<_> = self.cluster.outside_lookups().await?.into_iter().collect();
-            lookups.into_iter().for_each(|(host, address)| self.recorder.record(Entry::Lookup { host, address }));
-            self.recorder.record(Entry::LookupsRead);
+        if !self.spec.scenario.mode.disconnected {
+            return Ok(());
         }
+        let world = &self.recorder.judge.world;
+        // What the version before did is only a note, but a pod that outlives the upgrade is the new version's too.
+        if world.current_step() == Some(&Step::Upgrade) && self.upgrade.replace(world.step.index) != Some(world.step.index) {
+            let staying = world.objects.of_kind("", "Pod").filter(|pod| !pod.is_terminating());
+            let addresses: BTreeSet<_> = staying.map(|pod| pod.text("/status/podIP")).collect();
+            self.traffic.outside.retain(|(_, address)| !addresses.contains(address.as_str()));
+        }
+        let traffic = self.cluster.traffic().await?;
+        for (name, address) in traffic.resolved.difference(&self.traffic.resolved).cloned() {
+            self.recorder.record(Entry::Resolved { name, address });
+        }
+        for (host, address) in traffic.outside.difference(&self.traffic.outside).cloned() {
+            self.recorder.record(Entry::Lookup { host, address });
+        }
+        self.traffic = traffic;
+        self.recorder.record(Entry::LookupsRead);
         Ok(())
     }
 }

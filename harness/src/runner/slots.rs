@@ -2,16 +2,14 @@
 
 use std::{fs::File, path::Path, path::PathBuf, time::Duration};
 
+use crate::cluster::{self, Profile};
 use crate::error::Result;
 use crate::files;
 use crate::model::Provider;
 
 /// How many scenarios this machine's cores and free memory can carry at once.
 pub fn default_jobs(provider: Provider) -> usize {
-    let (cores_each, mebibytes_each) = match provider {
-        Provider::Kind => (2, 3_000),
-        Provider::Local => (1, 1_500),
-    };
+    let Profile { cores: cores_each, mebibytes: mebibytes_each, .. } = cluster::profile(provider);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let memory = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
     let free =

@@ -1,22 +1,25 @@
 //! Scenarios on kind. A cluster serves one scenario at a time, and is restored between them.
 
 mod argocd;
+mod dns;
 mod nodes;
 mod registry;
 mod services;
 
-use std::{process::Stdio, sync::Mutex};
+use std::{path::PathBuf, process::Stdio, sync::Mutex};
 
+use futures::future::LocalBoxFuture;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::bare::Volume;
-use super::{Api, AuditLog, ClusterSpec, RunFolder, bootstrap, docker};
+use super::{Api, AuditLog, Cluster, ClusterSpec, Profile, Traffic, VOLUMES, bootstrap, docker};
 use crate::argocd::{Component, cache::ManifestCache};
 use crate::command::Run;
 use crate::error::{Attempt, Error, Result};
 use crate::model::{ARGO, Json, Object, Store, workload};
 use crate::toolchain::KindImages;
 use nodes::Nodes;
+
+pub const PROFILE: Profile = Profile { runs_containers: true, cores: 2, mebibytes: 3_000 };
 
 /// Clusters between two scenarios.
 #[derive(Default)]
@@ -36,11 +39,13 @@ impl Pool {
         };
         match idle {
             Some(mut nodes) if nodes.image == images.node.name && spec.scenario.options.kind_config.is_none() => {
+                tracing::debug!(cluster = nodes.name, "restoring an idle cluster");
                 return nodes.restore(images).await.map(|()| nodes);
             }
             Some(unfit) => unfit.remove().await?,
             None => {}
         }
+        tracing::debug!("creating a cluster");
         Nodes::create(spec, images).await
     }
 
@@ -51,54 +56,68 @@ impl Pool {
 }
 
 /// One scenario's use of a cluster.
-pub struct Lease {
+pub struct KindCluster {
     registry: Option<services::Service>,
     nodes: Nodes,
     api: Api,
     images: KindImages,
     argocd: argocd::Pods,
     audit: Option<tokio::process::Child>,
+    _proxy: AbortOnDropHandle<()>,
 }
 
-impl Lease {
-    pub async fn start(spec: &ClusterSpec<'_>, pool: &Pool) -> Result<(Self, Api, AbortOnDropHandle<()>)> {
+impl KindCluster {
+    pub async fn start(spec: &ClusterSpec<'_>, pool: &Pool) -> Result<Self> {
         let images = spec.toolchain.kind_images(spec.images, spec.scenario.versions).await?;
         let nodes = pool.take(spec, &images).await?;
         let proxy = spec.sources.serve(nodes.listen()?);
         let api = nodes.api().await?;
         let argocd =
             argocd::Pods::new(&api, spec, &nodes.relay_address().await?, nodes.engine.address_of(&nodes.names[0]).await?);
-        let mut lease = Self { registry: None, nodes, api: api.clone(), images, argocd, audit: None };
+        let mut cluster = Self { registry: None, nodes, api: api.clone(), images, argocd, audit: None, _proxy: proxy };
         let install = async {
+            if spec.scenario.mode.disconnected {
+                dns::disconnect(&api).await?;
+            }
             bootstrap::install(&api, spec).await?;
-            lease.argocd.start(spec, &lease.images, &lease.nodes.names[0]).await?;
+            cluster.argocd.start(spec, &cluster.images, &cluster.nodes.names[0]).await?;
             tokio::try_join!(
                 bootstrap::await_controllers(&api, spec),
-                lease.nodes.await_dns(&api),
-                lease.nodes.await_service_route()
+                cluster.nodes.await_dns(&api),
+                cluster.nodes.await_service_route()
             )
         };
         let mirror = async {
             match spec.pulls_from_mirror || !spec.mirrored.is_empty() {
-                true => registry::start(&lease.nodes, spec, &lease.images).await.map(Some),
+                true => registry::start(&cluster.nodes, spec, &cluster.images).await.map(Some),
                 false => Ok(None),
             }
         };
-        (_, lease.registry, ()) =
-            tokio::try_join!(install, mirror, lease.nodes.load_from_engine(&spec.scenario.options.load_images))?;
+        (_, cluster.registry, ()) =
+            tokio::try_join!(install, mirror, cluster.nodes.load_from_engine(&spec.scenario.options.load_images))?;
         if spec.scenario.mode.disconnected {
-            lease.nodes.disconnect().await?;
+            cluster.nodes.disconnect().await?;
         }
-        Ok((lease, api, proxy))
+        Ok(cluster)
+    }
+}
+
+impl Cluster for KindCluster {
+    fn api(&self) -> &Api {
+        &self.api
     }
 
-    pub fn folder(&self) -> &RunFolder {
-        self.nodes.folder()
+    fn kubeconfig(&self) -> PathBuf {
+        self.nodes.folder().kubeconfig()
     }
 
-    pub fn audit_log(&mut self) -> Result<AuditLog> {
+    fn dashboard_command(&self) -> String {
+        "argocd admin dashboard --redis-name argocd-core --repo-server-name argocd-core".into()
+    }
+
+    fn audit_log(&mut self) -> Result<AuditLog> {
         let mut tail = docker::exec(&self.nodes.names[0]);
-        tail.args(["tail", "-F", "-s", "0.1", "-n", "+1", nodes::AUDIT_LOG])
+        tail.args(["tail", "-F", "-s", "0.02", "-n", "+1", nodes::AUDIT_LOG])
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .process_group(0);
@@ -108,63 +127,69 @@ impl Lease {
         )))
     }
 
-    pub async fn manifest_cache(&self) -> Result<ManifestCache> {
-        self.argocd.manifest_cache().await
+    fn manifest_cache(&self) -> LocalBoxFuture<'_, Result<ManifestCache>> {
+        Box::pin(self.argocd.manifest_cache())
     }
 
-    pub async fn reconcile(&mut self, spec: &ClusterSpec<'_>, store: &Store, volumes: &[Volume]) -> Result<()> {
-        self.argocd.check(store)?;
-        for volume in volumes {
-            docker::exec(&volume.node).args(["install", "-d", "-m", "0777", &volume.path]).text().await?;
-        }
-        let charts_pods = || store.of_kind("", "Pod").filter(|pod| !self.nodes.is_system_pod(pod));
-        if self.registry.is_none() && charts_pods().any(pulls_from_mirror) {
-            self.registry = Some(registry::start(&self.nodes, spec, &self.images).await?);
-        }
-        let is_host_folder = |volume: &Object| {
-            volume.has("/spec/local")
-                || volume.has("/spec/hostPath") && !volume.text("/spec/hostPath/path").starts_with(super::bare::VOLUMES)
-        };
-        if charts_pods().any(can_change_the_node) || store.of_kind("", "PersistentVolume").any(is_host_folder) {
-            self.nodes.restorable = false;
-        }
-        if store.of_kind(ARGO, "ApplicationSet").next().is_some() {
-            self.argocd.start_application_sets(spec, &self.images).await?;
-        }
-        Ok(())
+    fn supervise<'a>(&'a mut self, spec: &'a ClusterSpec<'_>, store: &'a Store) -> LocalBoxFuture<'a, Result<()>> {
+        Box::pin(async {
+            self.argocd.check(store)?;
+            let charts_pods = || store.of_kind("", "Pod").filter(|pod| !self.nodes.is_system_pod(pod));
+            if self.registry.is_none() && charts_pods().any(pulls_from_mirror) {
+                self.registry = Some(registry::start(&self.nodes, spec, &self.images).await?);
+            }
+            let is_host_folder = |volume: &Object| {
+                volume.has("/spec/local")
+                    || volume.has("/spec/hostPath") && !volume.text("/spec/hostPath/path").starts_with(VOLUMES)
+            };
+            if charts_pods().any(can_change_the_node) || store.of_kind("", "PersistentVolume").any(is_host_folder) {
+                self.nodes.restorable = false;
+            }
+            if store.of_kind(ARGO, "ApplicationSet").next().is_some() {
+                self.argocd.start_application_sets(spec, &self.images).await?;
+            }
+            Ok(())
+        })
     }
 
-    pub async fn logs(&self) -> Vec<(String, String)> {
-        let read = async |component: Component| {
-            (format!("{}.log", component.name()), self.argocd.log(component).await.unwrap_or_default())
-        };
-        futures::future::join_all([Component::Controller, Component::RepoServer].map(read)).await
+    fn make_folder<'a>(&'a self, node: &'a str, path: &'a str) -> LocalBoxFuture<'a, Result<()>> {
+        Box::pin(async move { docker::exec(node).args(["install", "-d", "-m", "0777", path]).text().await.map(drop) })
     }
 
-    pub async fn outside_lookups(&self) -> Result<Vec<(String, String)>> {
-        let mut lookups = self.nodes.tried_addresses().await?;
-        for pod in nodes::dns_pods(&self.api).await? {
-            let log = self.api.text(&format!("{}/log", self.api.path_of(&pod.key()).await?)).await?;
-            let words = log.lines().filter_map(|line| line.split_once("lookup-by ")?.1.split_once(' '));
-            lookups.extend(words.map(|(address, name)| (name.trim_end_matches('.').into(), address.into())));
-        }
-        Ok(lookups)
+    fn logs(&self) -> LocalBoxFuture<'_, Vec<(String, String)>> {
+        Box::pin(async {
+            let read = async |component: Component| {
+                (format!("{}.log", component.name()), self.argocd.log(component).await.unwrap_or_default())
+            };
+            futures::future::join_all([Component::Controller, Component::RepoServer].map(read)).await
+        })
     }
 
-    pub fn keep(self) -> Result<()> {
+    fn traffic(&self) -> LocalBoxFuture<'_, Result<Traffic>> {
+        Box::pin(async {
+            let (mut traffic, tried) =
+                tokio::try_join!(dns::lookups(&self.api, &self.nodes.names[0]), self.nodes.tried_addresses())?;
+            traffic.outside.extend(tried);
+            Ok(traffic)
+        })
+    }
+
+    fn keep(self: Box<Self>) -> Result<()> {
         std::mem::forget(self.registry);
         self.nodes.keep()
     }
 
-    pub async fn release(self, pool: &Pool, sound: bool) -> Result<()> {
-        if let Some(registry) = self.registry {
-            registry.remove().await?;
-        }
-        if sound && self.nodes.restorable {
-            pool.idle().push(self.nodes);
-            return Ok(());
-        }
-        self.nodes.remove().await
+    fn release(self: Box<Self>, pool: &Pool, sound: bool) -> LocalBoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            if let Some(registry) = self.registry {
+                registry.remove().await?;
+            }
+            if sound && self.nodes.restorable {
+                pool.idle().push(self.nodes);
+                return Ok(());
+            }
+            self.nodes.remove().await
+        })
     }
 }
 

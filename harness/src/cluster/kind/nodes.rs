@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::services::{self, Service};
-use crate::cluster::{Api, ClusterSpec, RunFolder, bare, docker, docker::Engine, docker::script};
+use crate::cluster::{Api, ClusterSpec, RunFolder, docker, docker::Engine, docker::script};
 use crate::command::{Run, command};
 use crate::error::{AtPath, Attempt, Error, Result};
 use crate::model::{Json, Key, Object};
@@ -28,14 +28,6 @@ pub struct Nodes {
     /// Images that a restore leaves in place: those of the new node, and Argo CD's.
     own_images: Vec<String>,
     booted: jiff::Timestamp,
-}
-
-pub async fn dns_pods(api: &Api) -> Result<Vec<Object>> {
-    let list = api.try_get("/api/v1/namespaces/kube-system/pods?labelSelector=k8s-app%3Dkube-dns").await?;
-    let list = list.map_err(|refusal| Error::action("list the DNS pods", refusal.message))?;
-    let with_kind =
-        |item: &Value| json!({"apiVersion": "v1", "kind": "Pod", "metadata": item["metadata"], "status": item["status"]}).into();
-    Ok(list.list("/items").iter().map(with_kind).filter(|pod: &Object| !pod.is_terminating() && pod.holds("Ready")).collect())
 }
 
 /// Variables that let one of our pods reach the API server without waiting for kube-proxy.
@@ -149,7 +141,8 @@ impl Nodes {
         let path = api.path_of(&dns("apps", "Deployment")).await?;
         let answer = api.send(http::Method::PATCH, &path, "application/strategic-merge-patch+json", Some(&patch)).await?;
         answer.map_err(|refusal| Error::action("adjust CoreDNS", refusal.message))?;
-        api.delete(&Key::new("storage.k8s.io", "StorageClass", "", bare::STORAGE_CLASS), json!({})).await
+        // The storage stand-in brings its own class of this name.
+        api.delete(&Key::new("storage.k8s.io", "StorageClass", "", "standard"), json!({})).await
     }
 
     async fn load_own_images(&self, node: &str, images: &KindImages) -> Result<()> {
@@ -198,7 +191,7 @@ impl Nodes {
                 .is_some_and(|started| started.as_second() >= self.booted.as_second())
         };
         wait::until("the cluster's DNS", || async {
-            wait::require(dns_pods(api).await?.iter().any(is_of_this_boot), "no ready CoreDNS pod")
+            wait::require(super::dns::ready_pods(api).await?.iter().any(is_of_this_boot), "no ready CoreDNS pod")
         })
         .await
     }

@@ -4,9 +4,9 @@ use std::net::SocketAddr;
 
 use serde_json::json;
 
-use super::Local;
+use super::LocalCluster;
 use crate::argocd::Component;
-use crate::cluster::ClusterSpec;
+use crate::cluster::{ClusterSpec, RunFolder};
 use crate::error::Result;
 use crate::{data, digest, files, pki::Authority};
 
@@ -16,14 +16,13 @@ pub const GO_TUNING: [(&str, &str); 2] = [("GOGC", "400"), ("GOMEMLIMIT", "1GiB"
 /// etcd wants a port in the name of a socket.
 const ETCD: &str = "unix://etcd.sock:0";
 
-impl Local {
+impl LocalCluster {
     fn run(&mut self, program: &'static str, flags: &str) -> Result<()> {
         let mut command = self.supervisor.command(&self.programs[program]);
         self.supervisor.spawn(program, command.args(flags.split_whitespace()).envs(GO_TUNING))
     }
 
-    pub(super) fn start_api_server(&mut self, spec: &ClusterSpec<'_>, address: SocketAddr) -> Result<()> {
-        self.write_credentials(spec, address)?;
+    pub(super) fn start_api_server(&mut self, address: SocketAddr) -> Result<()> {
         files::write(&self.folder.join("audit-policy.yaml"), data::text("audit-policy.yaml"))?;
         // No webhook runs here. Sending their calls to a socket that does not exist fails them at
         // once, and keeps the API server from dialling addresses that a chart chose.
@@ -64,35 +63,35 @@ impl Local {
         )?;
         self.run("kube-scheduler", shared)
     }
+}
 
-    fn write_credentials(&self, spec: &ClusterSpec<'_>, address: SocketAddr) -> Result<()> {
-        let write = |name: &str, text: String| files::write(&self.folder.join(name), text);
-        let authority = Authority::new()?;
-        let (certificate, key) = authority.issue(&address.ip().to_string())?;
-        let (_, accounts) = authority.issue("accounts")?;
-        write("ca.crt", authority.pem())?;
-        write("server.crt", certificate.pem())?;
-        write("server.key", key.serialize_pem())?;
-        write("accounts.key", accounts.serialize_pem())?;
-        write("accounts.pub", accounts.public_key_pem())?;
-        let namespace = &spec.argocd.namespace;
-        let account = |component: Component| {
-            let user = format!("system:serviceaccount:{namespace}:{}", spec.argocd.account_of(component));
-            (component.name(), user, format!("system:serviceaccounts,system:serviceaccounts:{namespace}"))
-        };
-        let administrator = ("kubeconfig", "kubernetes-admin".into(), "system:masters".into());
-        let mut tokens = String::new();
-        for (file, user, groups) in [administrator, account(Component::Controller), account(Component::ApplicationSets)] {
-            let token = digest::token();
-            tokens += &format!("{token},{user},{user},\"{groups}\"\n");
-            let config = json!({
-                "apiVersion": "v1", "kind": "Config", "current-context": "syncproof",
-                "clusters": [{"name": "syncproof", "cluster": {"server": format!("https://{address}"), "certificate-authority": self.folder.join("ca.crt")}}],
-                "users": [{"name": "syncproof", "user": {"token": token}}],
-                "contexts": [{"name": "syncproof", "context": {"cluster": "syncproof", "user": "syncproof"}}],
-            });
-            write(file, config.to_string())?;
-        }
-        write("tokens.csv", tokens)
+pub fn write_credentials(folder: &RunFolder, spec: &ClusterSpec<'_>, address: SocketAddr) -> Result<()> {
+    let write = |name: &str, text: String| files::write(&folder.join(name), text);
+    let authority = Authority::new()?;
+    let (certificate, key) = authority.issue(&address.ip().to_string())?;
+    let (_, accounts) = authority.issue("accounts")?;
+    write("ca.crt", authority.pem())?;
+    write("server.crt", certificate.pem())?;
+    write("server.key", key.serialize_pem())?;
+    write("accounts.key", accounts.serialize_pem())?;
+    write("accounts.pub", accounts.public_key_pem())?;
+    let namespace = &spec.argocd.namespace;
+    let account = |component: Component| {
+        let user = format!("system:serviceaccount:{namespace}:{}", spec.argocd.account_of(component));
+        (component.name(), user, format!("system:serviceaccounts,system:serviceaccounts:{namespace}"))
+    };
+    let administrator = ("kubeconfig", "kubernetes-admin".into(), "system:masters".into());
+    let mut tokens = String::new();
+    for (file, user, groups) in [administrator, account(Component::Controller), account(Component::ApplicationSets)] {
+        let token = digest::token();
+        tokens += &format!("{token},{user},{user},\"{groups}\"\n");
+        let config = json!({
+            "apiVersion": "v1", "kind": "Config", "current-context": "syncproof",
+            "clusters": [{"name": "syncproof", "cluster": {"server": format!("https://{address}"), "certificate-authority": folder.join("ca.crt")}}],
+            "users": [{"name": "syncproof", "user": {"token": token}}],
+            "contexts": [{"name": "syncproof", "context": {"cluster": "syncproof", "user": "syncproof"}}],
+        });
+        write(file, config.to_string())?;
     }
+    write("tokens.csv", tokens)
 }

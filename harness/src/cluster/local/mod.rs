@@ -1,18 +1,18 @@
-//! The control plane and Argo CD as child processes, with a simulated node.
+//! The control plane and Argo CD as child processes. It has no node of its own.
 
 mod control_plane;
-mod node;
 mod ports;
 mod supervisor;
 
 use std::{collections::HashMap, path::PathBuf, process::Stdio};
 
+use futures::{FutureExt, future::LocalBoxFuture};
 use tokio::net::{TcpListener, TcpStream, UnixStream};
 use tokio_util::task::AbortOnDropHandle;
 
 pub use supervisor::STOP_PIPE;
 
-use super::{Api, AuditLog, ClusterSpec, RunFolder, bootstrap};
+use super::{Api, AuditLog, Cluster, ClusterSpec, Pool, Profile, RunFolder, Traffic, bootstrap};
 use crate::argocd::{Component, Wiring, cache::ManifestCache};
 use crate::error::{AtPath, Attempt, Error, Result};
 use crate::model::{ARGO, Store};
@@ -24,20 +24,23 @@ use supervisor::Supervisor;
 pub const PROGRAMS: [&str; 8] =
     ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "redis-server", "argocd", "helm", "kustomize"];
 
-pub const DASHBOARD: &str = "dashboard.sh";
+pub const PROFILE: Profile = Profile { runs_containers: false, cores: 1, mebibytes: 1_500 };
+
+const DASHBOARD: &str = "dashboard.sh";
 
 /// Fields drop in order, so the processes end before their folder goes.
-pub struct Local {
+pub struct LocalCluster {
     supervisor: Supervisor,
     folder: RunFolder,
     programs: HashMap<&'static str, PathBuf>,
     wiring: Wiring,
-    node: node::Node,
+    api: Api,
+    _proxy: AbortOnDropHandle<()>,
     _ports: [Reservation; 2],
 }
 
-impl Local {
-    pub async fn start(spec: &ClusterSpec<'_>) -> Result<(Self, Api, AbortOnDropHandle<()>)> {
+impl LocalCluster {
+    pub async fn start(spec: &ClusterSpec<'_>) -> Result<Self> {
         let fetches =
             PROGRAMS.map(async |name| Ok::<_, Error>((name, spec.toolchain.program(name, spec.scenario.versions).await?)));
         let programs = futures::future::try_join_all(fetches).await?.into_iter().collect();
@@ -58,20 +61,22 @@ impl Local {
         std::fs::create_dir(&wiring.scratch).at(&wiring.scratch)?;
         let proxy = spec.sources.serve(Listener::Tcp(listener));
         let supervisor = Supervisor::start(folder.path())?;
-        let mut local = Self { supervisor, folder, programs, wiring, node: node::Node::new(spec), _ports: ports };
+        control_plane::write_credentials(&folder, spec, api_server)?;
+        let api = Api::connect(&folder.kubeconfig()).await?;
+        let mut local = Self { supervisor, folder, programs, wiring, api: api.clone(), _proxy: proxy, _ports: ports };
 
         // Whatever needs no API server starts beside it.
-        local.start_api_server(spec, api_server)?;
+        local.start_api_server(api_server)?;
         local.start_redis()?;
         local.start_argocd(spec, Component::RepoServer)?;
-        let api = Api::connect(&local.folder.kubeconfig()).await?;
         local.watching(wait::until("the API server", || api.text("/readyz"))).await?;
+        tracing::debug!("the API server is ready");
         local.start_controllers()?;
-        local.watching(async { tokio::try_join!(bootstrap::install(&api, spec), node::register(&api)) }).await?;
+        local.watching(bootstrap::install(&api, spec)).await?;
         local.start_argocd(spec, Component::Controller)?;
         let listening = wait::until("the repo-server", || async { TcpStream::connect(repo_server).await.attempt("connect") });
         local.watching(async { tokio::try_join!(bootstrap::await_controllers(&api, spec), listening) }).await?;
-        Ok((local, api, proxy))
+        Ok(local)
     }
 
     /// Awaits `work`, unless a process that it depends on dies first.
@@ -107,14 +112,24 @@ impl Local {
         command.env("ARGOCD_FAKE_IN_CLUSTER", "true").env("KUBECONFIG", self.folder.join(component.name()));
         self.supervisor.spawn(component.name(), command.envs(control_plane::GO_TUNING))
     }
+}
 
-    pub fn folder(&self) -> &RunFolder {
-        &self.folder
+impl Cluster for LocalCluster {
+    fn api(&self) -> &Api {
+        &self.api
     }
 
-    pub fn audit_log(&mut self) -> Result<AuditLog> {
+    fn kubeconfig(&self) -> PathBuf {
+        self.folder.kubeconfig()
+    }
+
+    fn dashboard_command(&self) -> String {
+        crate::command::shell_words(["sh", &self.folder.join(DASHBOARD).to_string_lossy()])
+    }
+
+    fn audit_log(&mut self) -> Result<AuditLog> {
         let mut tail = self.supervisor.command("tail".as_ref());
-        tail.args(["-F", "-s", "0.1", "-n", "+1", control_plane::AUDIT_LOG]).stdout(Stdio::piped()).stderr(Stdio::null());
+        tail.args(["-F", "-s", "0.02", "-n", "+1", control_plane::AUDIT_LOG]).stdout(Stdio::piped()).stderr(Stdio::null());
         let output = self
             .supervisor
             .spawn_as_is("tail", &mut tail)?
@@ -122,27 +137,40 @@ impl Local {
         Ok(Box::new(tokio::io::BufReader::new(tokio::process::ChildStdout::from_std(output).attempt("follow the audit log")?)))
     }
 
-    pub async fn manifest_cache(&self) -> Result<ManifestCache> {
-        let stream =
-            wait::until("Redis", || async { UnixStream::connect(&self.wiring.redis).await.at(&self.wiring.redis) }).await?;
-        ManifestCache::connect(stream, &self.wiring.redis_password).await
+    fn manifest_cache(&self) -> LocalBoxFuture<'_, Result<ManifestCache>> {
+        Box::pin(async {
+            let stream =
+                wait::until("Redis", || async { UnixStream::connect(&self.wiring.redis).await.at(&self.wiring.redis) }).await?;
+            ManifestCache::connect(stream, &self.wiring.redis_password).await
+        })
     }
 
-    pub async fn reconcile(&mut self, spec: &ClusterSpec<'_>, api: &Api, store: &Store) -> Result<()> {
-        self.supervisor.check()?;
-        if store.of_kind(ARGO, "ApplicationSet").next().is_some()
-            && !self.supervisor.is_running(Component::ApplicationSets.name())
-        {
-            self.start_argocd(spec, Component::ApplicationSets)?;
-        }
-        self.node.reconcile(api, store).await
+    fn supervise<'a>(&'a mut self, spec: &'a ClusterSpec<'_>, store: &'a Store) -> LocalBoxFuture<'a, Result<()>> {
+        Box::pin(async {
+            self.supervisor.check()?;
+            if store.of_kind(ARGO, "ApplicationSet").next().is_some()
+                && !self.supervisor.is_running(Component::ApplicationSets.name())
+            {
+                self.start_argocd(spec, Component::ApplicationSets)?;
+            }
+            Ok(())
+        })
     }
 
-    pub fn logs(&self) -> Vec<(String, String)> {
-        self.supervisor.logs()
+    /// No container runs, so nothing would mount it.
+    fn make_folder<'a>(&'a self, _node: &'a str, _path: &'a str) -> LocalBoxFuture<'a, Result<()>> {
+        Box::pin(async { Ok(()) })
     }
 
-    pub fn keep(mut self) -> Result<()> {
+    fn logs(&self) -> LocalBoxFuture<'_, Vec<(String, String)>> {
+        Box::pin(async { self.supervisor.logs() })
+    }
+
+    fn traffic(&self) -> LocalBoxFuture<'_, Result<Traffic>> {
+        Box::pin(async { Ok(Traffic::default()) })
+    }
+
+    fn keep(mut self: Box<Self>) -> Result<()> {
         let Wiring { redis, redis_password, repo_server, .. } = &self.wiring;
         let server = crate::command::shell_words([
             "env",
@@ -167,11 +195,11 @@ impl Local {
         self.folder.keep()
     }
 
-    pub async fn stop(self) -> Result<()> {
+    fn release(self: Box<Self>, _pool: &Pool, _sound: bool) -> LocalBoxFuture<'_, Result<()>> {
         files::blocking(move || {
             drop(self);
             Ok(())
         })
-        .await
+        .boxed_local()
     }
 }

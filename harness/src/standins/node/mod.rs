@@ -1,20 +1,28 @@
 //! A node that runs no container, but blocks where a kubelet blocks and says what a kubelet says.
 
+mod refusals;
+mod status;
+
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
+use futures::future::LocalBoxFuture;
+use serde_json::json;
 
+use super::{Context, Reaction, StandIn};
 use crate::cluster::{Api, ClusterSpec};
 use crate::error::Result;
 use crate::model::{Json, Key, Object, Store, workload, workload::Unmet};
 use crate::scenario::Simulation;
+use refusals::Rejection;
+use status::PodState;
 
 const NAME: &str = "simulated";
 /// How long a container that ends is taken to run, unless a suite says.
 const RUN_TIME: Duration = Duration::from_millis(500);
+const FIRST_REJECTION_PAUSE: Duration = Duration::from_millis(500);
 
-pub async fn register(api: &Api) -> Result<()> {
+async fn register(api: &Api) -> Result<()> {
     let labels = json!({"kubernetes.io/hostname": NAME, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", "node-role.kubernetes.io/control-plane": ""});
     let room = json!({"cpu": "1000", "memory": "4Ti", "ephemeral-storage": "100Ti", "pods": "10000"});
     let node = json!({
@@ -25,20 +33,13 @@ pub async fn register(api: &Api) -> Result<()> {
     api.patch(&node.key(), "", &json!({"spec": {"taints": null}})).await.map(drop)
 }
 
-#[derive(Clone, PartialEq)]
-enum State {
-    Waiting { reason: &'static str, message: String },
-    Running { ready: bool },
-    Ended { failed: bool },
-}
-
 struct Started {
     at: Instant,
     /// Whether the declared work has been done, and if so whether it failed.
     failed: Option<bool>,
 }
 
-pub struct Node {
+pub struct SimulatedNode {
     declared: Vec<Simulation>,
     /// `None` when every image is taken to exist.
     images: Option<Vec<String>>,
@@ -46,9 +47,24 @@ pub struct Node {
     started: HashMap<String, Started>,
     addresses: HashMap<String, usize>,
     announced: HashSet<String>,
+    /// By owner: how many of its pods have been rejected, and when the last was.
+    rejected: HashMap<Key, (u32, Instant)>,
 }
 
-impl Node {
+impl StandIn for SimulatedNode {
+    fn install<'a>(&'a self, api: &'a Api) -> LocalBoxFuture<'a, Result<()>> {
+        Box::pin(register(api))
+    }
+
+    fn reconcile<'a>(&'a mut self, Context { api, world, .. }: Context<'a>) -> Reaction<'a> {
+        Box::pin(async move {
+            self.sync_pods(api, &world.objects).await?;
+            Ok(None)
+        })
+    }
+}
+
+impl SimulatedNode {
     pub fn new(spec: &ClusterSpec<'_>) -> Self {
         Self {
             declared: merged(&spec.scenario.options.simulate),
@@ -56,10 +72,11 @@ impl Node {
             started: HashMap::new(),
             addresses: HashMap::new(),
             announced: HashSet::new(),
+            rejected: HashMap::new(),
         }
     }
 
-    pub async fn reconcile(&mut self, api: &Api, store: &Store) -> Result<()> {
+    async fn sync_pods(&mut self, api: &Api, store: &Store) -> Result<()> {
         for pod in store.of_kind("", "Pod").filter(|pod| pod.text("/spec/nodeName") == NAME) {
             if workload::is_finished(pod) {
                 if pod.is_terminating() && pod.number("/metadata/deletionGracePeriodSeconds") != Some(0) {
@@ -67,17 +84,35 @@ impl Node {
                 }
                 continue;
             }
-            let state = if pod.is_terminating() { State::Ended { failed: true } } else { self.state(api, pod, store).await? };
-            if !shows(pod, &state) {
+            if let Some(rejection) = refusals::at_admission(pod).filter(|_| !pod.is_terminating()) {
+                self.reject(api, pod, &rejection).await?;
+                continue;
+            }
+            let state = if pod.is_terminating() { PodState::Ended { failed: true } } else { self.state(api, pod, store).await? };
+            if !status::shows(pod, &state) {
                 let next = self.addresses.len() + 2;
                 let number = *self.addresses.entry(pod.uid().into()).or_insert(next);
-                api.amend(pod, "/status", status(pod, &state, &format!("10.244.{}.{}", number / 250, number % 250 + 1))).await?;
+                api.amend(pod, "/status", status::of(pod, &state, &format!("10.244.{}.{}", number / 250, number % 250 + 1)))
+                    .await?;
             }
         }
         Ok(())
     }
 
-    async fn state(&mut self, api: &Api, pod: &Object, store: &Store) -> Result<State> {
+    /// A ReplicaSet replaces a rejected pod at once and for ever. Each of an owner's pods waits twice as
+    /// long as the one before, so that the history stays small.
+    async fn reject(&mut self, api: &Api, pod: &Object, rejection: &Rejection) -> Result<()> {
+        let owner = pod.owner().unwrap_or_else(|| pod.key());
+        let count = match self.rejected.get(&owner) {
+            Some((count, last)) if last.elapsed() < FIRST_REJECTION_PAUSE * 2u32.saturating_pow(*count - 1) => return Ok(()),
+            earlier => earlier.map_or(0, |(count, _)| *count),
+        };
+        self.rejected.insert(owner, (count + 1, Instant::now()));
+        self.announce(api, pod, rejection.reason, &rejection.message).await?;
+        api.amend(pod, "/status", status::rejected(rejection)).await
+    }
+
+    async fn state(&mut self, api: &Api, pod: &Object, store: &Store) -> Result<PodState> {
         if !self.started.contains_key(pod.uid())
             && let Some((state, event, message)) = self.obstacle(pod, store)
         {
@@ -91,7 +126,7 @@ impl Node {
         let takes =
             declared.and_then(|declared| declared.takes).map_or(if ends { RUN_TIME } else { Duration::ZERO }, |span| span.0);
         if started.at.elapsed() < takes.max(probe_delay(pod)) {
-            return Ok(State::Running { ready: false });
+            return Ok(PodState::Running { ready: false });
         }
         let failed = match (started.failed, declared) {
             (Some(failed), _) => failed,
@@ -99,19 +134,19 @@ impl Node {
             (None, None) => false,
         };
         Ok(match (ends, failed) {
-            (true, failed) => State::Ended { failed },
-            (false, true) => State::Waiting { reason: "CrashLoopBackOff", message: "the simulated container failed".into() },
-            (false, false) => State::Running { ready: true },
+            (true, failed) => PodState::Ended { failed },
+            (false, true) => PodState::Waiting { reason: "CrashLoopBackOff", message: "the simulated container failed".into() },
+            (false, false) => PodState::Running { ready: true },
         })
     }
 
-    /// What holds the pod, in the kubelet's order: volumes, then images, then the environment.
-    fn obstacle(&self, pod: &Object, store: &Store) -> Option<(State, &'static str, String)> {
-        let waiting = |reason, message: String| (State::Waiting { reason, message: message.clone() }, "Failed", message);
+    /// What holds the pod, in the kubelet's order: volumes, then images, then the environment, then the user.
+    fn obstacle(&self, pod: &Object, store: &Store) -> Option<(PodState, &'static str, String)> {
+        let waiting = |reason, message: String| (PodState::Waiting { reason, message: message.clone() }, "Failed", message);
         let unmet = workload::unmet(pod, store);
         if let Some(Unmet { need, volume: Some(volume) }) = unmet.first() {
             let message = format!("MountVolume.SetUp failed for volume \"{volume}\" : {}", complaint(need));
-            return Some((State::Waiting { reason: "ContainerCreating", message: String::new() }, "FailedMount", message));
+            return Some((PodState::Waiting { reason: "ContainerCreating", message: String::new() }, "FailedMount", message));
         }
         let image_fault = workload::images(pod).find_map(|image| match &self.images {
             _ if workload::canonical_image(image).is_none() => {
@@ -122,7 +157,10 @@ impl Node {
             }
             _ => None,
         });
-        image_fault.or_else(|| unmet.first().map(|unmet| waiting("CreateContainerConfigError", complaint(&unmet.need))))
+        image_fault.or_else(|| unmet.first().map(|unmet| waiting(status::CONFIG_ERROR, complaint(&unmet.need)))).or_else(|| {
+            let message = workload::containers(pod).find_map(|container| refusals::of_container(pod, container))?;
+            Some((PodState::ContainerRefused, "Failed", format!("Error: {message}")))
+        })
     }
 
     async fn announce(&mut self, api: &Api, pod: &Object, reason: &str, message: &str) -> Result<()> {
@@ -183,41 +221,4 @@ async fn perform(api: &Api, pod: &Object, declared: &Simulation) -> Result<bool>
         }
     }
     Ok(true)
-}
-
-fn shows(pod: &Object, state: &State) -> bool {
-    let shown = pod.at("/status/containerStatuses/0/state");
-    match state {
-        State::Waiting { reason, message } => {
-            shown.text("/waiting/reason") == *reason && shown.text("/waiting/message") == message
-        }
-        State::Running { ready } => shown.has("/running") && pod.holds("Ready") == *ready,
-        State::Ended { .. } => false,
-    }
-}
-
-fn status(pod: &Object, state: &State, address: &str) -> Value {
-    let now = jiff::Timestamp::now().strftime("%FT%TZ").to_string();
-    let ended = |failed: bool| json!({"terminated": {"exitCode": u8::from(failed), "reason": if failed { "Error" } else { "Completed" }, "finishedAt": now}});
-    let (phase, shown) = match state {
-        State::Waiting { reason, message } => (
-            if *reason == "CrashLoopBackOff" { "Running" } else { "Pending" },
-            json!({"waiting": {"reason": reason, "message": message}}),
-        ),
-        State::Running { .. } => ("Running", json!({"running": {"startedAt": now}})),
-        State::Ended { failed } => (if *failed { "Failed" } else { "Succeeded" }, ended(*failed)),
-    };
-    let (ready, initialised) = (*state == State::Running { ready: true }, phase != "Pending");
-    let statuses = |pointer: &str, state: &Value, ready: bool| -> Vec<Value> {
-        let status = |container: &Value| json!({"name": container["name"], "image": container["image"], "imageID": "", "restartCount": 0, "ready": ready, "state": state});
-        pod.list(pointer).iter().map(status).collect()
-    };
-    let condition =
-        |kind, holds| json!({"type": kind, "status": if holds { "True" } else { "False" }, "lastTransitionTime": now});
-    json!({"status": {
-        "phase": phase, "podIP": address, "podIPs": [{"ip": address}], "startTime": pod.at("/metadata/creationTimestamp"),
-        "conditions": [condition("PodScheduled", true), condition("Initialized", initialised), condition("ContainersReady", ready), condition("Ready", ready)],
-        "initContainerStatuses": statuses("/spec/initContainers", &if initialised { ended(false) } else { shown.clone() }, initialised),
-        "containerStatuses": statuses("/spec/containers", &shown, ready),
-    }})
 }

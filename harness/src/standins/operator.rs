@@ -5,32 +5,33 @@
 
 use std::collections::BTreeMap;
 
-use crate::argocd::Installation;
-use crate::cluster::Api;
-use crate::error::Result;
+use super::{Context, Reaction, StandIn};
 use crate::judge::World;
 use crate::model::{App, Key, MANAGED_BY, Object, position};
 
 #[derive(Default)]
-pub struct Operator {
+pub struct GitOpsOperator {
     /// Namespace to UID.
     granted: BTreeMap<String, String>,
 }
 
-impl Operator {
-    pub async fn reconcile(&mut self, api: &Api, argocd: &Installation, world: &World) -> Result<()> {
-        let is_managed =
-            |namespace: &&Object| namespace.label(MANAGED_BY) == Some(&argocd.namespace) && !namespace.is_terminating();
-        for namespace in world.objects.of_kind("", "Namespace").filter(is_managed) {
-            if self.granted.get(namespace.name()).is_none_or(|uid| uid != namespace.uid())
-                && is_wave_applied(world, &namespace.key())
-            {
-                self.granted.insert(namespace.name().into(), namespace.uid().into());
-                api.apply_all(argocd.namespace_grants(namespace.name())).await?;
-                api.apply_all(argocd.scope(&self.granted.keys().cloned().collect::<Vec<_>>())).await?;
+impl StandIn for GitOpsOperator {
+    fn reconcile<'a>(&'a mut self, Context { api, spec, world, .. }: Context<'a>) -> Reaction<'a> {
+        Box::pin(async move {
+            let argocd = spec.argocd;
+            let is_managed =
+                |namespace: &&Object| namespace.label(MANAGED_BY) == Some(&argocd.namespace) && !namespace.is_terminating();
+            for namespace in world.objects.of_kind("", "Namespace").filter(is_managed) {
+                if self.granted.get(namespace.name()).is_none_or(|uid| uid != namespace.uid())
+                    && is_wave_applied(world, &namespace.key())
+                {
+                    self.granted.insert(namespace.name().into(), namespace.uid().into());
+                    api.apply_all(argocd.namespace_grants(namespace.name())).await?;
+                    api.apply_all(argocd.scope(&self.granted.keys().cloned().collect::<Vec<_>>())).await?;
+                }
             }
-        }
-        Ok(())
+            Ok(None)
+        })
     }
 }
 
