@@ -7,7 +7,13 @@ spec:
   template:
     spec:
       restartPolicy: Never
+      {{- with .Values.search }}
+      dnsConfig: {searches: [{{ . }}]}
+      {{- end }}
       containers:
         - name: main
           image: syncproof.test/toolbox:1
-          command: [curl, --fail, --silent, --show-error, --max-time, "10", "{{ .Values.url }}"]
+          command:
+            - sh
+            - -c
+            - timeout {{ .Values.seconds }} curl --fail --silent --show-error "{{ .Values.url }}"{{ if .Values.optional }} || true{{ end }}

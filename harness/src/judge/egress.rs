@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::Finding;
 use super::finding::named;
 use crate::judge::World;
-use crate::model::{App, Code, FetchOutcome, Json, Key, location};
+use crate::model::{App, Code, FetchOutcome, Json, location};
 
-pub fn findings(world: &World) -> Vec<Finding> {
+pub fn findings(world: &World, outside: &[(String, String)]) -> Vec<Finding> {
     let mut found = BTreeMap::new();
     for fetch in world.step.fetches.iter().filter(|fetch| fetch.outcome == FetchOutcome::Refused) {
         let url = format!("{}{}", fetch.host, fetch.path.strip_prefix("/v2").unwrap_or(&fetch.path)).to_lowercase();
@@ -36,7 +36,7 @@ pub fn findings(world: &World) -> Vec<Finding> {
             ));
         }
     }
-    for (host, address) in world.step.lookups.iter().filter(|(host, _)| world.header.disconnected && is_outside(world, host)) {
+    for (host, address) in outside.iter().filter(|_| world.header.disconnected) {
         let asker = world
             .started_pods
             .iter()
@@ -53,13 +53,4 @@ pub fn findings(world: &World) -> Vec<Finding> {
         .into_iter()
         .map(|((_, asker), (message, advice))| Finding::new(world, Code::Egress, message, [&asker]).advise(advice))
         .collect()
-}
-
-/// A Service that does not exist yet is looked up outside too, under its short names.
-fn is_outside(world: &World, host: &str) -> bool {
-    let is_inside = |last: &str| {
-        let names_object = |(key, _): (&Key, _)| matches!(key.kind.as_str(), "Namespace" | "Service") && key.name == last;
-        last == "svc" || world.objects.iter().any(names_object)
-    };
-    host.rsplit_once('.').is_some_and(|(_, last)| !is_inside(last))
 }

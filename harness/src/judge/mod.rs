@@ -14,6 +14,7 @@ mod diff;
 mod drift;
 mod edit;
 mod egress;
+mod evidence;
 mod finding;
 mod forbidden;
 mod gate;
@@ -77,6 +78,7 @@ pub struct Judge {
     edit: edit::Monitor,
     assertions: assertion::Monitor,
     convergence: convergence::Monitor,
+    lookups: evidence::lookups::Lookups,
     timeline: timeline::Timeline,
     ledger: Ledger,
 }
@@ -90,6 +92,7 @@ impl Judge {
             drift: Default::default(),
             edit: Default::default(),
             convergence: Default::default(),
+            lookups: Default::default(),
             timeline: Default::default(),
             ledger: Default::default(),
         }
@@ -101,6 +104,7 @@ impl Judge {
         self.drift.observe(&self.world, record);
         self.edit.observe(&self.world, record);
         self.assertions.observe(record);
+        self.lookups.observe(record);
         self.timeline.observe(&self.world, record);
         self.world.apply(record);
         self.convergence.observe(&self.world, record);
@@ -169,7 +173,7 @@ impl Judge {
         // These count at any moment, even when a retry has cured them. They come first: they are causes.
         let mut findings = forbidden::findings(world);
         findings.extend(webhook::findings(world));
-        findings.extend(egress::findings(world));
+        findings.extend(egress::findings(world, &self.lookups.outside(world)));
         findings.extend(images::findings(world));
         findings.extend(self.gate.findings(world));
         findings.append(&mut ruling.findings);

@@ -1,4 +1,5 @@
 //! When the harness or the machine fails, the verdict is `error`: never a pass, and never the chart's fault.
+//! Evidence that could not be collected is recorded as missing.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{Shutdown, TcpStream};
@@ -7,6 +8,7 @@ use std::process::Child;
 use rustix::process::{
     Pid, PidfdFlags, PidfdGetfdFlags, Resource, Rlimit, Signal, kill_process, pidfd_getfd, pidfd_open, prlimit,
 };
+use serde_json::Value;
 
 use crate::support::{PROGRAM, Sandbox, eventually, files_below, finish, fixture, start_installing};
 
@@ -58,9 +60,11 @@ fn after_sigkill_children_die_and_clean_takes_only_what_is_ours() {
 
 #[test]
 fn a_killed_part_of_the_cluster_is_an_error() {
-    for (mark, reason) in
-        [("kube-apiserver", ""), ("--persist-resource-health", "argocd-application-controller stopped"), ("tail\0-F", "stopped")]
-    {
+    for (mark, reason) in [
+        ("kube-apiserver", "kube-apiserver stopped"),
+        ("--persist-resource-health", "argocd-application-controller stopped"),
+        ("tail\0-F", "tail stopped"),
+    ] {
         let sandbox = Sandbox::new();
         let child = start_installing(&mut sandbox.command(&slow_check()));
         let (victim, _) = sandbox.processes().into_iter().find(|(_, command)| command.contains(mark)).unwrap();
@@ -124,4 +128,115 @@ fn a_corrupt_or_interrupted_download_is_an_error_and_is_not_cached() {
             finish(&mut check).expect(3, &["downloading kubernetes-helm", "error: cannot download"]);
         }
     }
+}
+
+/// The records of the first scenario's history.
+fn records(sandbox: &Sandbox) -> Vec<Value> {
+    sandbox.histories("out")[0].lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn having<'a>(records: &'a [Value], entry: &str) -> Vec<&'a Value> {
+    records.iter().filter_map(|record| record.get(entry)).collect()
+}
+
+const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\n";
+
+#[test]
+fn a_refresh_that_a_policy_refuses_is_not_recorded_as_done() {
+    let policy = "
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: no-refresh}
+spec:
+  matchConstraints: {resourceRules: [{apiGroups: [argoproj.io], apiVersions: ['*'], operations: [UPDATE], resources: [applications]}]}
+  validations: [{expression: \"request.userInfo.username.startsWith('system:')\"}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: no-refresh}
+spec: {policyName: no-refresh, validationActions: [Deny]}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: later, annotations: {argocd.argoproj.io/sync-wave: '1'}}
+";
+    let sandbox = Sandbox::new();
+    sandbox.chart("locked", policy).run("check locked --steps install --timeout 20s --out out");
+    let records = records(&sandbox);
+    let unobserved = having(&records, "unobserved");
+    assert!(matches!(unobserved[..], [reason] if reason.to_string().contains("no-refresh")), "{unobserved:?}");
+    assert_eq!(having(&records, "refreshed").len(), 0);
+    assert_ne!(sandbox.report("out")["scenarios"][0]["verdict"], "pass");
+}
+
+/// A definition that serves only `version`, and stores `v1`.
+fn widgets(version: &str, conversion: &str) -> String {
+    let schema = "{openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}";
+    let versions = ["v1", "v2"]
+        .map(|name| format!("{{name: {name}, served: {}, storage: {}, schema: {schema}}}", name == version, name == "v1"));
+    format!(
+        "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {{name: widgets.shop.example}}
+spec: {{group: shop.example, scope: Namespaced, names: {{kind: Widget, plural: widgets}}, versions: [{}], conversion: {conversion}}}\n",
+        versions.join(", ")
+    )
+}
+
+fn widget(version: &str, name: &str) -> String {
+    format!("---\napiVersion: shop.example/{version}\nkind: Widget\nmetadata: {{name: {name}}}\n")
+}
+
+#[test]
+fn a_definition_that_is_changed_deleted_and_made_again_stays_watched() {
+    let sandbox = Sandbox::new();
+    let plain = "{strategy: None}";
+    sandbox.chart("shop", &(widgets("v1", plain) + &widget("v1", "first")));
+    sandbox.write("changed.yaml", widgets("v2", plain) + &widget("v2", "second"));
+    sandbox.write("again.yaml", widgets("v1", plain) + &widget("v1", "third"));
+    let steps = "[install, delete, apply: again.yaml, apply: changed.yaml, assert: {eventually: {object: Widget/second}}]";
+    sandbox.write("s.yaml", format!("scenarios: [{{subject: shop, timeout: 30s, steps: {steps}}}]"));
+    sandbox.run("run s.yaml --out out").expect(0, &["1 pass"]);
+    let records = records(&sandbox);
+    let names = |entry, name: &str| -> Vec<String> {
+        let widgets = having(&records, entry).into_iter().filter(|found| found["kind"] == "Widget");
+        widgets.map(|found| found.pointer(name).unwrap().as_str().unwrap().into()).collect()
+    };
+    assert_eq!(names("deleted", "/name"), ["first"]);
+    assert!(names("object", "/metadata/name").contains(&"third".into()));
+    assert_eq!(having(&records, "unobserved"), [&Value::Null; 0]);
+}
+
+#[test]
+fn a_kind_that_cannot_be_read_is_recorded_as_unobserved() {
+    let sandbox = Sandbox::new();
+    let service = "{service: {namespace: shop, name: absent}}";
+    let conversion = format!("{{strategy: Webhook, webhook: {{conversionReviewVersions: [v1], clientConfig: {service}}}}}");
+    sandbox.chart("shop", SETTINGS).write("stored.yaml", widgets("v1", "{strategy: None}") + &widget("v1", "first"));
+    sandbox.write("broken.yaml", widgets("v2", &conversion));
+    let steps = "[install, apply: stored.yaml, apply: broken.yaml, assert: {eventually: {object: Widget/absent}}]";
+    sandbox.write("s.yaml", format!("scenarios: [{{subject: shop, timeout: 25s, steps: {steps}}}]")).run("run s.yaml --out out");
+    let records = records(&sandbox);
+    let unobserved = having(&records, "unobserved");
+    assert!(matches!(unobserved[..], [reason] if reason.to_string().contains("kind Widget")), "{unobserved:?}");
+}
+
+#[test]
+fn perturbing_holds_a_workload_back_after_a_delete_step_and_says_when_there_is_none() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("check {} --steps install,delete --perturb --out out", fixture("one-deployment"))).expect(0, &[]);
+    assert!(sandbox.histories("out")[0].contains("Deployment/one-deployment/web was held back"));
+    sandbox.chart("idle", SETTINGS).run("check idle --steps install --perturb").expect(0, &["--perturb held nothing back"]);
+}
+
+#[test]
+fn the_simulated_node_refuses_what_a_kubelet_refuses() {
+    let pod = |name: &str, context: &str| {
+        let spec = format!("{{securityContext: {context}, containers: [{{name: main, image: tool}}]}}");
+        format!("---\napiVersion: v1\nkind: Pod\nmetadata: {{name: {name}}}\nspec: {spec}\n")
+    };
+    let pods = pod("root", "{runAsNonRoot: true, runAsUser: 0}")
+        + &pod("tuned", "{sysctls: [{name: net.core.somaxconn, value: '1024'}]}");
+    let sandbox = Sandbox::new();
+    sandbox.chart("shop", &pods).run("check shop --steps install --timeout 20s --out out").expect(1, &[]);
+    let history = &sandbox.histories("out")[0];
+    assert!(history.contains("breaks non-root policy") && history.contains("Pod was rejected: forbidden sysctl"));
 }

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::sync::{Mutex, mpsc};
 
-use crate::support::{Sandbox, finish, fixture, start_installing};
+use crate::support::{Sandbox, eventually, finish, fixture, start_installing};
 
 /// `clean` answers for every leftover in the engine, so tests that check its exit code take turns.
 static CLEANING: Mutex<()> = Mutex::new(());
@@ -32,9 +32,17 @@ fn abandoned_network(sandbox: &Sandbox, name: &str) -> String {
 
 /// Leaves a process as runc does for a moment while it starts a container. Only cgroup v1 makes it unkillable.
 fn freeze_a_process_in(sandbox: &Sandbox, node: &str) {
-    let freeze = "cd /sys/fs/cgroup/freezer || exit 0; exec >/dev/null 2>&1; sleep infinity & \
-        mkdir held && echo $! >held/cgroup.procs && echo FROZEN >held/freezer.state";
+    let freeze = "sleep infinity >/dev/null 2>&1 & cd /sys/fs/cgroup; if [ -d freezer ]; \
+        then mkdir freezer/held && cd freezer/held && echo $! >cgroup.procs && echo FROZEN >freezer.state; \
+        else mkdir held && cd held && echo $! >cgroup.procs && echo 1 >cgroup.freeze; fi";
     docker(sandbox, &format!("exec {node} sh -c '{freeze}'"));
+    let state = "cd /sys/fs/cgroup; if [ -d freezer ]; then cat freezer/held/freezer.state; else cat held/cgroup.events; fi";
+    let state = || docker(sandbox, &format!("exec {node} sh -c '{state}'"));
+    eventually("the freeze", || state() == "FROZEN" || state().contains("frozen 1"));
+    if state() != "FROZEN" {
+        // Not `eprintln!`, whose words the test runner hides when a test passes.
+        writeln!(std::io::stderr(), "cgroup v2 lets a frozen process be killed, so thawing a node is not tested here").unwrap();
+    }
 }
 
 /// Also leaves the toolbox in the engine, for tests that tag it.
@@ -103,6 +111,24 @@ scenarios:
     sandbox.write("mirror.txt", images.join("\n")).write("s.yaml", suite.replace("CHARTS/", &fixture("")).replace("URL", &url));
     sandbox.run("run s.yaml --provider kind -j1").expect(0, &["4 of 4 as expected"]);
     assert_eq!(visits.try_iter().collect::<Vec<_>>(), ["GET /connected HTTP/1.1"]);
+}
+
+#[test]
+#[ignore = "needs Docker"]
+fn who_answers_a_lookup_decides_whether_it_is_outside() {
+    let suite = "
+defaults: {subject: CHART, modes: [disconnected], steps: [install], timeout: 2m}
+scenarios:
+  - {name: like-a-namespace, namespace: invalid, expect: {findings: [egress, unhealthy], mentions: [looked up updates.example.invalid]}}
+  - {name: in-flight, set: [seconds=2, optional=true], expect: {findings: [egress]}}
+  - {name: searched, set: [url=https://kubernetes.default.svc.cluster.local/, search=corp.invalid, optional=true]}
+";
+    let sandbox = Sandbox::new();
+    sandbox.write("s.yaml", suite.replace("CHART", &fixture("phones-home")));
+    sandbox.run("run s.yaml --provider kind -j1 --out out").expect(0, &["3 of 3 as expected"]);
+    let histories = sandbox.histories("out").concat();
+    assert!(histories.contains(r#""host":"kubernetes.default.svc.cluster.local.corp.invalid""#), "the search domain was tried");
+    assert!(histories.contains(r#""resolved":{"name":"kubernetes.default.svc.cluster.local""#));
 }
 
 #[test]

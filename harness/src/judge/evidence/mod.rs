@@ -1,0 +1,3 @@
+//! What records add up to.
+
+pub mod lookups;
