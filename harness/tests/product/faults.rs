@@ -240,3 +240,71 @@ fn the_simulated_node_refuses_what_a_kubelet_refuses() {
     let history = &sandbox.histories("out")[0];
     assert!(history.contains("breaks non-root policy") && history.contains("Pod was rejected: forbidden sysctl"));
 }
+
+fn application(name: &str, sources: &str) -> String {
+    format!(
+        "---\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {{name: {name}, namespace: argocd}}
+spec:
+  project: default
+  destination: {{server: 'https://kubernetes.default.svc', namespace: {name}}}
+  syncPolicy: {{automated: {{}}, syncOptions: [CreateNamespace=true]}}
+  {sources}\n"
+    )
+}
+
+/// Installs an Application for each kind of source, then changes one's values and changes them back.
+fn every_source_has_its_render_on_record(argocd: &str) {
+    let git = |rest: &str| format!("{{repoURL: 'https://git.example.invalid/shop', {rest}}}");
+    let chart = |url: &str, version: &str, colour: &str| {
+        format!("{{repoURL: '{url}', chart: paint, targetRevision: '{version}', helm: {{valuesObject: {{colour: {colour}}}}}}}")
+    };
+    let (index, registry) = ("https://charts.example.invalid/stable", "registry.example.invalid/charts");
+    let sources = [
+        ("directory", format!("source: {}", git("path: plain")), 1),
+        ("kustomize", format!("source: {}", git("path: overlay")), 1),
+        ("empty", format!("source: {}", git("path: empty")), 0),
+        ("prefixed", format!("source: {}", chart(index, "v1.0.0", "red")), 1),
+        ("range", format!("source: {}", chart(index, "1.x", "red")), 1),
+        ("oci", format!("source: {}", chart(registry, "1.0.0", "red")), 1),
+        ("several", format!("sources: [{}, {}, {}]", git("ref: values"), git("path: plain"), chart(index, "1.*", "red")), 2),
+        ("only-ref", format!("sources: [{}]", git("ref: values")), 0),
+    ];
+    let sandbox = Sandbox::new();
+    sandbox.chart("paint", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: paint}\ndata: {colour: {{ .Values.colour }} }\n");
+    sandbox.write("git/plain/settings.yaml", SETTINGS).write("git/empty/README.md", "");
+    sandbox.write("git/overlay/settings.yaml", SETTINGS).write("git/overlay/kustomization.yaml", "resources: [settings.yaml]");
+    sandbox.chart("root", SETTINGS);
+    sandbox.write("all.yaml", sources.iter().map(|(name, source, _)| application(name, source)).collect::<String>());
+    for colour in ["red", "blue"] {
+        sandbox.write(&format!("{colour}.yaml"), application("returning", &format!("source: {}", chart(index, "1.0.0", colour))));
+    }
+    let paint = |colour| {
+        format!(
+            "apply: {colour}.yaml, assert: {{eventually: {{object: ConfigMap/returning/paint, has: {{data: {{colour: {colour}}}}}}}}}"
+        )
+    };
+    let steps = format!("[install, {}, {}, {}, apply: all.yaml, resync]", paint("red"), paint("blue"), paint("red"));
+    let aliases = format!("['https://git.example.invalid/shop=git', '{index}=paint', '{registry}=paint']");
+    sandbox.write("s.yaml", format!("scenarios: [{{subject: root, timeout: 2m, repoAliases: {aliases}, steps: {steps}}}]"));
+    let ran = sandbox.run(&format!("run s.yaml --argocd {argocd} --out out"));
+    let records = records(&sandbox);
+    let last_render = |name: &str| {
+        let render = having(&records, "render").into_iter().rfind(|render| render["app"]["name"] == name);
+        render.unwrap_or_else(|| panic!("{name} has no render:\n{}", ran.text))["objects"].as_array().unwrap()
+    };
+    assert_eq!(last_render("returning")[0]["data"]["colour"], "red");
+    for (name, _, objects) in sources {
+        assert_eq!(last_render(name).len(), objects, "{name}");
+    }
+}
+
+#[test]
+fn every_source_has_its_render_on_record_with_the_newest_argo_cd() {
+    every_source_has_its_render_on_record("3.4");
+}
+
+#[test]
+#[ignore = "downloads three more releases of Argo CD"]
+fn every_source_has_its_render_on_record_with_older_releases() {
+    ["2.12", "3.1", "3.3"].into_iter().for_each(every_source_has_its_render_on_record);
+}
