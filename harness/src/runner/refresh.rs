@@ -13,6 +13,7 @@ use crate::{digest, wait};
 
 /// How long an unanswered refresh is given at first, in milliseconds, before it is asked for again.
 const NUDGE: u64 = 3_000;
+const NUDGE_ANNOTATION: &str = "syncproof.test/nudge";
 const HARD: &str = "hard";
 
 /// A request for a refresh that never reached Argo CD.
@@ -92,13 +93,7 @@ impl Session<'_> {
             session.world().objects.get(&asked.key()).is_none_or(|app| app.is_terminating() || is_done(app))
         };
         wait::within("Argo CD's refresh", async {
-            // The answer to an earlier request would pass for the answer to ours, though its comparison began before.
-            let (is_asked, since) =
-                (|app: &Object| app.annotation(REFRESH).is_some() && !app.is_terminating(), self.recorder.now());
-            while self.recorder.now() < since + NUDGE && keys.iter().filter_map(|key| self.world().objects.get(key)).any(is_asked)
-            {
-                self.poll().await?;
-            }
+            self.await_earlier_requests(keys.clone()).await?;
             let mut given_up = Vec::new();
             // The controller can overwrite its cached copy of an Application with an older one, and so miss a
             // request. Only a real change brings it back, which the second annotation is for.
@@ -125,6 +120,24 @@ impl Session<'_> {
         .await
     }
 
+    /// The answer to an earlier request would pass for the answer to ours, though its comparison began before.
+    async fn await_earlier_requests(&mut self, mut keys: Vec<Key>) -> Result<()> {
+        let (mut patience, mut since) = (NUDGE, self.recorder.now());
+        loop {
+            let is_asked = |app: &Object| app.annotation(REFRESH).is_some() && !app.is_terminating();
+            keys.retain(|key| self.world().objects.get(key).is_some_and(is_asked));
+            if keys.is_empty() {
+                return Ok(());
+            }
+            if self.recorder.now() >= since + patience {
+                let nudge = json!({"metadata": {"annotations": {NUDGE_ANNOTATION: digest::token()}}});
+                futures::future::try_join_all(keys.iter().map(|key| self.api.try_patch(key, "", &nudge))).await?;
+                (patience, since) = (patience * 2, self.recorder.now());
+            }
+            self.poll().await?;
+        }
+    }
+
     /// Returns the Applications as they were once asked, and the requests that did not get through.
     async fn request_refresh(
         &self,
@@ -132,7 +145,7 @@ impl Session<'_> {
         depth: &str,
         nudge: Option<String>,
     ) -> Result<(Vec<Object>, Vec<RefusedRefresh>)> {
-        let request = json!({"metadata": {"annotations": {REFRESH: depth, "syncproof.test/nudge": nudge}}});
+        let request = json!({"metadata": {"annotations": {REFRESH: depth, NUDGE_ANNOTATION: nudge}}});
         let answers = futures::future::try_join_all(keys.iter().map(|key| self.api.try_patch(key, "", &request))).await?;
         let (mut asked, mut refused) = (Vec::new(), Vec::new());
         for (key, answer) in keys.iter().zip(answers) {

@@ -13,6 +13,8 @@ use crate::model::{App, CRD, Json, Key, Object, group_of};
 #[derive(Clone, PartialEq)]
 pub struct Reading {
     inputs: Value,
+    /// The same in Argo CD's own spelling, which a spec's zero values do not change.
+    compared: Value,
     entries: Vec<CacheKey>,
     /// Entries are chosen by their age. When the inputs change and an old entry is still among the newest,
     /// it may belong to the inputs before.
@@ -21,12 +23,6 @@ pub struct Reading {
 
 fn inputs(app: App<'_>) -> Value {
     json!([app.sources(), app.revisions(), app.destination_namespace()])
-}
-
-/// Among several sources, one with no path and no chart only lends its files to the others.
-fn renders_nothing(app: App<'_>) -> bool {
-    let is_bare = |source: &Value| source.text("/path").is_empty() && source.text("/chart").is_empty();
-    app.0.has("/spec/sources/0") && app.sources().iter().all(is_bare)
 }
 
 /// Whether the status says that the present sources were rendered.
@@ -62,16 +58,17 @@ impl Renders {
             return Ok(None);
         }
         let (inputs, before) = (inputs(app), self.readings.get(&key));
-        let entries = if renders_nothing(app) { Vec::new() } else { self.cache.entries(app).await? };
+        let entries = self.cache.entries(app).await?;
         let is_known = before.is_some_and(|before| before.inputs == inputs && before.entries == entries);
-        if is_known || entries.is_empty() && !renders_nothing(app) {
+        if is_known || entries.is_empty() {
             return Ok(None);
         }
         let Some(objects) = self.cache.manifests(&entries).await? else { return Ok(None) };
+        let compared = json!([object.at("/status/sync/comparedTo"), app.revisions()]);
         let is_doubtful = before.is_some_and(|before| {
-            (before.is_doubtful || before.inputs != inputs) && entries.iter().any(|entry| before.entries.contains(entry))
+            (before.is_doubtful || before.compared != compared) && entries.iter().any(|entry| before.entries.contains(entry))
         });
-        self.readings.insert(key, Reading { inputs, entries, is_doubtful });
+        self.readings.insert(key, Reading { inputs, compared, entries, is_doubtful });
         Ok(Some(place(objects, app.destination_namespace(), api)))
     }
 
@@ -87,9 +84,8 @@ impl Renders {
         self.retried.insert(key.clone(), inputs.clone()) != Some(inputs)
     }
 
-    /// `None` when nothing was read from the cache.
     pub fn reading(&self, key: &Key) -> Option<&Reading> {
-        self.readings.get(key).filter(|reading| !reading.entries.is_empty())
+        self.readings.get(key)
     }
 }
 

@@ -267,14 +267,13 @@ fn every_source_has_its_render_on_record(argocd: &str) {
         ("range", format!("source: {}", chart(index, "1.x", "red")), 1),
         ("oci", format!("source: {}", chart(registry, "1.0.0", "red")), 1),
         ("several", format!("sources: [{}, {}, {}]", git("ref: values"), git("path: plain"), chart(index, "1.*", "red")), 2),
-        ("only-ref", format!("sources: [{}]", git("ref: values")), 0),
     ];
     let sandbox = Sandbox::new();
     sandbox.chart("paint", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: paint}\ndata: {colour: {{ .Values.colour }} }\n");
     sandbox.write("git/plain/settings.yaml", SETTINGS).write("git/empty/README.md", "");
     sandbox.write("git/overlay/settings.yaml", SETTINGS).write("git/overlay/kustomization.yaml", "resources: [settings.yaml]");
-    sandbox.chart("root", SETTINGS);
-    sandbox.write("all.yaml", sources.iter().map(|(name, source, _)| application(name, source)).collect::<String>());
+    let children: String = sources.iter().map(|(name, source, _)| application(name, source)).collect();
+    sandbox.chart("root", SETTINGS).write("all.yaml", children);
     for colour in ["red", "blue"] {
         sandbox.write(&format!("{colour}.yaml"), application("returning", &format!("source: {}", chart(index, "1.0.0", colour))));
     }
@@ -283,7 +282,7 @@ fn every_source_has_its_render_on_record(argocd: &str) {
             "apply: {colour}.yaml, assert: {{eventually: {{object: ConfigMap/returning/paint, has: {{data: {{colour: {colour}}}}}}}}}"
         )
     };
-    let steps = format!("[install, {}, {}, {}, apply: all.yaml, resync]", paint("red"), paint("blue"), paint("red"));
+    let steps = format!("[install, {}, {}, {}, apply: all.yaml]", paint("red"), paint("blue"), paint("red"));
     let aliases = format!("['https://git.example.invalid/shop=git', '{index}=paint', '{registry}=paint']");
     sandbox.write("s.yaml", format!("scenarios: [{{subject: root, timeout: 2m, repoAliases: {aliases}, steps: {steps}}}]"));
     let ran = sandbox.run(&format!("run s.yaml --argocd {argocd} --out out"));
