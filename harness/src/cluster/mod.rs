@@ -21,7 +21,7 @@ pub use local::PROGRAMS as LOCAL_PROGRAMS;
 pub use stubs::{STUBS, is_stub, stub_groups};
 
 use crate::argocd::{Installation, cache::ManifestCache};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Provider, Store};
 use crate::scenario::Scenario;
 use crate::sources::Sources;
@@ -89,6 +89,11 @@ pub trait Cluster {
 
     /// Starts the parts that the objects in `store` call for, and fails if a part has died.
     fn supervise<'a>(&'a mut self, spec: &'a ClusterSpec<'_>, store: &'a Store) -> LocalBoxFuture<'a, Result<()>>;
+
+    /// After a request has failed: the death of a part, if that is the cause.
+    fn dead_part(&mut self) -> LocalBoxFuture<'_, Option<Error>> {
+        Box::pin(async { None })
+    }
 
     /// Makes a folder on a node, writable by any user.
     fn make_folder<'a>(&'a self, node: &'a str, path: &'a str) -> LocalBoxFuture<'a, Result<()>>;

@@ -197,7 +197,10 @@ impl Runner {
         let steps = async {
             Session::open(&spec, cluster.as_mut(), recorder, fetches, variant.seed, status).await?.take_steps(&stage).await
         };
-        let outcome = self.interruptible(steps).await;
+        let outcome = match self.interruptible(steps).await {
+            Err(error @ Error::Action { .. }) => Err(cluster.dead_part().await.unwrap_or(error)),
+            outcome => outcome,
+        };
 
         status(Activity::CleaningUp);
         let logs = if outcome.is_err() || recorder.verdict_so_far() != Verdict::Pass { cluster.logs().await } else { Vec::new() };

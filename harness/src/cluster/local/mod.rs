@@ -4,7 +4,7 @@ mod control_plane;
 mod ports;
 mod supervisor;
 
-use std::{collections::HashMap, path::PathBuf, process::Stdio};
+use std::{collections::HashMap, path::PathBuf, process::Stdio, time::Duration};
 
 use futures::{FutureExt, future::LocalBoxFuture};
 use tokio::net::{TcpListener, TcpStream, UnixStream};
@@ -27,6 +27,8 @@ pub const PROGRAMS: [&str; 8] =
 pub const PROFILE: Profile = Profile { runs_containers: false, cores: 1, mebibytes: 1_500 };
 
 const DASHBOARD: &str = "dashboard.sh";
+/// A dying process closes its connections a moment before its exit can be seen.
+const EXIT_TIME: Duration = Duration::from_secs(2);
 
 /// Fields drop in order, so the processes end before their folder goes.
 pub struct LocalCluster {
@@ -155,6 +157,10 @@ impl Cluster for LocalCluster {
             }
             Ok(())
         })
+    }
+
+    fn dead_part(&mut self) -> LocalBoxFuture<'_, Option<Error>> {
+        Box::pin(async { tokio::time::timeout(EXIT_TIME, self.watching(std::future::pending::<Result<()>>())).await.ok()?.err() })
     }
 
     /// No container runs, so nothing would mount it.
