@@ -42,9 +42,7 @@ impl ManifestCache {
             entries.push(CacheKey { expires, key });
         }
         entries.sort();
-        let rendering =
-            app.sources().iter().filter(|source| !source.has("/ref") || source.has("/path") || source.has("/chart")).count();
-        Ok(entries.split_off(entries.len().saturating_sub(rendering)))
+        Ok(entries.split_off(entries.len().saturating_sub(app.rendering_sources())))
     }
 
     /// `None` when the cache holds a failure in place of manifests.

@@ -73,7 +73,7 @@ impl Installation {
         let mut groups: BTreeMap<String, BTreeMap<String, String>> = data::parsed("argocd/settings.yaml");
         groups.retain(|since, _| release.at_least(since));
         let mut definitions = own_definitions(release);
-        if let Some(place) = &scenario.options.argocd_manifests {
+        if let Some(place) = &scenario.options.argocd.manifests {
             let upstream = upstream_manifests(&place.replace("@version@", &release.version)).await?;
             let data = upstream.iter().filter(|object| object.name() == "argocd-cm").flat_map(|map| map.entries("/data"));
             groups.insert("3.0".into(), data.map(|(key, value)| (key.clone(), value.text("").into())).collect());
@@ -87,9 +87,9 @@ impl Installation {
             .map(|gate| ("resource.customizations.health.argoproj.io_Application".into(), gate.script.clone()));
         settings.extend(gate.chain(scenario.mode.argocd_cm.clone()));
         let (namespace, account) = (scenario.argocd_namespace().to_owned(), scenario.controller_account());
-        let pairs = scenario.options.controller_env.iter().filter_map(|pair| pair.split_once('='));
+        let pairs = scenario.options.argocd.controller_env.iter().filter_map(|pair| pair.split_once('='));
         Ok(Self {
-            binding: if scenario.options.argocd_instance.is_some() { format!("{namespace}-{account}") } else { account.clone() },
+            binding: if scenario.options.argocd.instance.is_some() { format!("{namespace}-{account}") } else { account.clone() },
             controller_env: pairs.map(|(name, value)| (name.into(), value.into())).collect(),
             rights: scenario.mode.rights.clone(),
             namespace,

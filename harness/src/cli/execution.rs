@@ -33,7 +33,7 @@ impl Execution {
             ProviderChoice::Kind => Some(runtime.block_on(Engine::connect())?),
         };
         let provider = if engine.is_some() { Provider::Kind } else { Provider::Local };
-        for image in scenarios.iter().flat_map(|scenario| &scenario.options.load_images) {
+        for image in scenarios.iter().flat_map(|scenario| &scenario.options.cluster.load_images) {
             if engine.as_ref().is_some_and(|engine| runtime.block_on(engine.0.inspect_image(image)).is_err()) {
                 return Err(Error::input(format!("--load-image: Docker has no image {image}; build or pull it first")));
             }

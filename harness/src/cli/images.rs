@@ -96,7 +96,7 @@ pub async fn run(command: ImagesCommand) -> Result<u8> {
             format!("imported {} programs and images into {}\n", toolchain.import(&bundle)?, toolchain.cache.display())
         }
         ImagesCommand::List { subject, options } => {
-            let entry = suite::SuiteEntry { options: Options { subject: Some(subject), ..Options::default() }, suite: None };
+            let entry = suite::SuiteEntry { options: Options::default().with_subject(subject), suite: None };
             let mut lines = BTreeSet::new();
             for scenario in suite::expand(&[entry], &options)?.scenarios {
                 lines.extend(additions(&toolchain, &scenario).await.map_err(|error| match error {

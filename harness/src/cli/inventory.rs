@@ -15,7 +15,7 @@ use crate::workspace::{Placeholders, git, parse_alias, read_chart, values::read_
 /// What the subject needs, less what the version being upgraded from needed already.
 pub async fn additions(toolchain: &Toolchain, scenario: &Scenario) -> Result<BTreeSet<String>> {
     let options = &scenario.options;
-    let mut needs = Inventory::of(toolchain, scenario, &scenario.subject, &options.values, &options.set).await?;
+    let mut needs = Inventory::of(toolchain, scenario, &scenario.subject, &options.subject.values, &options.subject.set).await?;
     if let Some(previous) = &scenario.previous {
         let GivenValues { files: values, set } = GivenValues::for_previous(options, previous);
         needs = &needs - &Inventory::of(toolchain, scenario, previous, values, set).await?;
@@ -48,6 +48,7 @@ impl Inventory {
         let placeholders = Placeholders { path, ..Placeholders::stand_ins() };
         let aliases = scenario
             .options
+            .subject
             .repo_aliases
             .iter()
             .filter_map(|alias| parse_alias(alias).ok())

@@ -92,7 +92,7 @@ pub fn run(suites: &Path) -> Result<u8> {
     let shared = Arc::new(Shared { settings, scenarios, execution: OnceLock::new(), report: report.into() });
     // cargo-nextest names each test exactly, which does not mean that anyone asked for it.
     let is_filtered = !arguments.exact && (arguments.filter.is_some() || !filters.is_empty());
-    let is_nightly = |scenario: &Scenario| scenario.options.nightly == Some(true) && !is_filtered;
+    let is_nightly = |scenario: &Scenario| scenario.options.judging.nightly == Some(true) && !is_filtered;
     let nightly = shared.scenarios.iter().filter(|scenario| is_nightly(scenario)).count();
     if nightly > 0 && !(arguments.list || arguments.exact || arguments.ignored || arguments.include_ignored) {
         super::remark(&[format!("{nightly} scenarios are ignored because they are `nightly`; --include-ignored runs them")]);

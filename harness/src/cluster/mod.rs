@@ -18,7 +18,7 @@ pub use api::{Api, Resource};
 pub use folder::RunFolder;
 pub use kind::Pool;
 pub use local::PROGRAMS as LOCAL_PROGRAMS;
-pub use stubs::{STUBS, is_stub, stub_groups};
+pub use stubs::STUBS;
 
 use crate::argocd::{Installation, cache::ManifestCache};
 use crate::error::{Error, Result};
@@ -45,11 +45,11 @@ impl ClusterSpec<'_> {
     /// Every image that can be had without a way out, by canonical name.
     pub fn available_images(&self) -> Vec<String> {
         let toolbox = [crate::toolchain::TOOLBOX.into(), format!("{}/toolbox:1", crate::model::REGISTRY)];
-        let given = self.mirrored.iter().chain(&self.scenario.options.load_images);
+        let given = self.mirrored.iter().chain(&self.scenario.options.cluster.load_images);
         let names = given.flat_map(|image| [image.clone(), image.split('@').next().unwrap_or(image).into()]);
         // A digest alone promises no tag.
         let listed = names.filter(|name| {
-            name.contains(':') || self.mirrored.contains(name) || self.scenario.options.load_images.contains(name)
+            name.contains(':') || self.mirrored.contains(name) || self.scenario.options.cluster.load_images.contains(name)
         });
         let canonical: Vec<_> = listed.filter_map(|name| crate::model::workload::canonical_image(&name)).collect();
         let under_mirror =

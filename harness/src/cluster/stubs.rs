@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::argocd::definition;
-use crate::model::{Key, RBAC, group_of};
+use crate::model::{RBAC, group_of};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -31,14 +31,6 @@ impl Stub {
         let versions: Vec<_> = self.api.rsplit('/').take(1).chain(self.also.iter().map(String::as_str)).collect();
         definition(self.group(), &versions, &self.kind, &self.plural, !self.cluster)
     }
-}
-
-pub fn is_stub(key: &Key) -> bool {
-    STUBS.iter().any(|stub| key.is(stub.group(), &stub.kind))
-}
-
-pub fn stub_groups() -> Vec<&'static str> {
-    STUBS.iter().map(Stub::group).collect()
 }
 
 /// Widens `admin`, as OpenShift's own is wider than Kubernetes'.

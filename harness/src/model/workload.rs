@@ -139,17 +139,19 @@ pub fn is_mirrored(image: &str, mirror: &[String]) -> bool {
     canonical_image(image).is_some_and(|image| mirror.contains(&image))
 }
 
-/// A container that must not run as root and is given user 0. Its own settings outrank the pod's.
+/// Whether a container must not run as root and is given user 0. Its own settings outrank the pod's.
+pub fn is_refused_as_root(pod: &Value, container: &Value) -> bool {
+    let setting = |name: &str| match &container["securityContext"][name] {
+        Value::Null => &pod["spec"]["securityContext"][name],
+        own => own,
+    };
+    *setting("runAsNonRoot") == true && *setting("runAsUser") == 0
+}
+
+/// The first container of a workload that the kubelet refuses to run as root.
 pub fn breaks_non_root_policy(object: &Object) -> Option<&str> {
     let template = pod_template(object)?;
-    let breaks = |container: &&Value| {
-        let setting = |name: &str| {
-            let own = Some(&container["securityContext"][name]).filter(|own| !own.is_null());
-            own.unwrap_or(&template["spec"]["securityContext"][name])
-        };
-        *setting("runAsNonRoot") == true && *setting("runAsUser") == 0
-    };
-    containers(template).find(breaks).map(|container| container.text("/name"))
+    containers(template).find(|container| is_refused_as_root(template, container)).map(|container| container.text("/name"))
 }
 
 #[cfg(test)]

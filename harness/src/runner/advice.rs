@@ -96,7 +96,7 @@ impl Runner {
             Ok(advised) => advised,
             Err(error) => return Entry::Note(format!("the advice was not tried: {error}")),
         };
-        let variant = Variant { rewrite: Some(rewrite), seed: scenario.options.seed, notes: Vec::new(), snapshots };
+        let variant = Variant { rewrite: Some(rewrite), seed: scenario.options.judging.seed, notes: Vec::new(), snapshots };
         let mut trial = self
             .attempt(&scenario, &folder.join(ADVICE_FOLDER), variant, &|doing| status(Activity::TryingAdvice(doing.into())))
             .await;
@@ -125,12 +125,12 @@ fn advised(scenario: &Scenario, failed: &Recorder, fixes: &[Fix]) -> Result<(Sce
         match fix {
             // Rendered manifests name the old instance, so the two kinds of change do not mix.
             Fix::Instance(name) if is_only_a_flag => {
-                scenario.options.argocd_instance = Some(name.clone()).filter(|name| name != "argocd")
+                scenario.options.argocd.instance = Some(name.clone()).filter(|name| name != "argocd")
             }
             Fix::Grant(object) => {
                 let path = rewrite.folder.path().join(format!("grant-{index}.json"));
                 files::write(&path, object.to_string())?;
-                scenario.options.prerequisites.push(path.display().to_string());
+                scenario.options.cluster.prerequisites.push(path.display().to_string());
             }
             _ => {}
         }

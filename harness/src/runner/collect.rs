@@ -23,7 +23,7 @@ impl Session<'_> {
     /// If an alias was never read while something came from outside, the original may have been tested in its place.
     pub fn account_for_aliases(&mut self) -> Result<()> {
         let sources = self.spec.sources;
-        for alias in &self.spec.scenario.options.repo_aliases {
+        for alias in &self.spec.scenario.options.subject.repo_aliases {
             let (url, _) = crate::workspace::parse_alias(alias)?;
             let idle = format!("nothing read the --repo-alias for {url}");
             match (sources.was_read(url), sources.has_forwarded()) {

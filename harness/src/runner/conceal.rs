@@ -25,7 +25,7 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
 /// A redactor that knows the secrets which the options show by themselves.
 pub fn redactor(options: &Options, steps: &[Step]) -> Redactor {
     let mut redactor = Redactor::default();
-    let created = options.simulate.iter().flat_map(|declared| &declared.creates);
+    let created = options.cluster.simulate.iter().flat_map(|declared| &declared.creates);
     redactor.learn(&created.cloned().map(Object::from).collect::<Vec<_>>());
     for step in steps {
         if let Some((object, fields, _)) = parts(&mut step.clone()).filter(|(object, ..)| may_name_secret(object)) {
@@ -33,18 +33,18 @@ pub fn redactor(options: &Options, steps: &[Step]) -> Redactor {
         }
     }
     let mut named: Vec<(String, String)> = Vec::new();
-    for pair in options.set.iter().flat_map(|pairs| split_set(pairs)) {
+    for pair in options.subject.set.iter().flat_map(|pairs| split_set(pairs)) {
         // Argo CD's errors quote Helm's command line, where nothing shows the end of a value with spaces.
         if pair.contains(char::is_whitespace) {
             [' ', '='].iter().for_each(|joint| redactor.learn_value(format!("--set{joint}{pair}").as_bytes()));
         }
         named.extend(pair.split_once('=').map(|(name, value)| (name.into(), value.replace(r"\,", ","))));
     }
-    for (name, value) in options.controller_env.iter().filter_map(|pair| pair.split_once('=')) {
+    for (name, value) in options.argocd.controller_env.iter().filter_map(|pair| pair.split_once('=')) {
         redactor.learn_variable(name);
         named.push((name.into(), value.into()));
     }
-    for source in options.root_spec.iter().flat_map(|patch| patch.list("/sources").iter().chain([patch.at("/source")])) {
+    for source in options.subject.root_spec.iter().flat_map(|patch| patch.list("/sources").iter().chain([patch.at("/source")])) {
         let inline = inline_values(source.at("/helm"));
         named.extend(KeyPath::leaves(&inline).iter().map(|(key, value)| (key.last().into(), value.text("").into())));
         named.extend(source.list("/helm/parameters").iter().map(|pair| (pair.text("/name").into(), pair.text("/value").into())));
@@ -170,7 +170,9 @@ mod tests {
 
     #[test]
     fn a_controllers_variable_is_hidden_in_its_pod() {
-        let mut redactor = redactor(&Options { controller_env: vec!["PIN=4711".into()], ..Options::default() }, &[]);
+        let mut options = Options::default();
+        options.argocd.controller_env.push("PIN=4711".into());
+        let mut redactor = redactor(&options, &[]);
         let pod = redactor.object(json!({"env": [{"name": "PIN", "value": "4711"}, {"name": "A", "value": "b"}]}).into());
         assert!(pod.text("/env/0/value").starts_with("hidden:") && pod.text("/env/1/value") == "b");
     }

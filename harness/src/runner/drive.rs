@@ -68,8 +68,10 @@ impl Session<'_> {
     }
 
     fn may_end(&self, progress: &Progress) -> bool {
-        let may_stop_early =
-            || self.spec.scenario.options.no_early_stop != Some(true) && (self.is_quiet() || self.recorder.judge.is_restless());
+        let may_stop_early = || {
+            self.spec.scenario.options.judging.no_early_stop != Some(true)
+                && (self.is_quiet() || self.recorder.judge.is_restless())
+        };
         *progress == Progress::Done || *progress == Progress::Stuck && may_stop_early()
     }
 }

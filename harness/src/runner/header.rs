@@ -8,7 +8,7 @@ use crate::scenario::Scenario;
 /// `steps` and `rerun` come with their secrets hidden.
 pub fn of(scenario: &Scenario, provider: Provider, steps: Vec<Step>, rerun: String) -> Header {
     let (options, mode) = (&scenario.options, &scenario.mode);
-    let (evidence, real) = ([Objects, Renders, Audit, Fetches, Barriers], provider == Provider::Kind);
+    let (evidence, real) = ([Objects, Renders, Audit, Fetches, Barriers], crate::cluster::runs_containers(provider));
     let lookups = (real && mode.disconnected).then_some(Lookups);
     Header {
         format: history::FORMAT,
@@ -18,8 +18,8 @@ pub fn of(scenario: &Scenario, provider: Provider, steps: Vec<Step>, rerun: Stri
         provider,
         evidence: evidence.into_iter().chain(real.then_some(Containers)).chain(lookups).collect(),
         implied_resync: scenario.implied_resync(),
-        soak: options.soak.map_or(0, |soak| soak.0.as_millis() as u64),
-        declared: options.simulate.iter().map(|declared| declared.workload.clone()).collect(),
+        soak: options.judging.soak.map_or(0, |soak| soak.0.as_millis() as u64),
+        declared: options.cluster.simulate.iter().map(|declared| declared.workload.clone()).collect(),
         mode: mode.name.clone(),
         argocd: scenario.versions.argocd.version.clone(),
         kubernetes: scenario.versions.kubernetes.version.clone(),
@@ -29,11 +29,11 @@ pub fn of(scenario: &Scenario, provider: Provider, steps: Vec<Step>, rerun: Stri
         require_order: mode.require_order,
         disconnected: mode.disconnected,
         openshift_stubs: mode.openshift_stubs,
-        stub_children: options.stub_children.clone(),
-        keep_uid: options.keep_uid.clone(),
-        allow: options.allow.clone(),
-        forbid: options.forbid.clone(),
-        expect: options.expect.clone().unwrap_or_default().select(&mode.name, scenario.versions.argocd.minor(), provider),
+        stub_children: options.argocd.stub_children.clone(),
+        keep_uid: options.judging.keep_uid.clone(),
+        allow: options.judging.allow.clone(),
+        forbid: options.judging.forbid.clone(),
+        expect: options.judging.expect.clone().unwrap_or_default().select(&mode.name, scenario.versions.argocd.minor(), provider),
         steps,
     }
 }

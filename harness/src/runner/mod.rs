@@ -118,8 +118,8 @@ impl Runner {
     async fn attempts(&self, scenario: &Scenario, folder: &Path, status: Status<'_>) -> Recorder {
         let snapshots = Snapshots::default();
         let variant = |seed, notes| Variant { seed, notes, rewrite: None, snapshots: snapshots.clone() };
-        let mut recorder = self.attempt(scenario, folder, variant(scenario.options.seed, Vec::new()), status).await;
-        let perturbs = scenario.options.perturb == Some(true) && scenario.options.seed.is_none();
+        let mut recorder = self.attempt(scenario, folder, variant(scenario.options.judging.seed, Vec::new()), status).await;
+        let perturbs = scenario.options.judging.perturb == Some(true) && scenario.options.judging.seed.is_none();
         let mut notes = Vec::new();
         let workloads = if perturbs { perturb::workloads(recorder.judge.world()) } else { Vec::new() };
         if perturbs && workloads.is_empty() && recorder.verdict_so_far() == Verdict::Pass {
@@ -135,7 +135,7 @@ impl Runner {
             recorder = self.attempt(scenario, folder, variant(Some(seed), notes.clone()), status).await;
             notes.push(format!("passed with {workload} held back (--seed {seed})"));
         }
-        if scenario.options.verify_advice == Some(true) && recorder.verdict_so_far() == Verdict::Fail {
+        if scenario.options.judging.verify_advice == Some(true) && recorder.verdict_so_far() == Verdict::Fail {
             let entry = self.try_advice(scenario, folder, &recorder, snapshots, status).await;
             recorder.record(entry);
         }
@@ -173,12 +173,12 @@ impl Runner {
             };
             let subject = variant.snapshots.repository().await?;
             let sources = Sources::new(scratch.join("sources"), subject, helm, scenario.mode.disconnected, fetched)?;
-            let mirror = scenario.options.mirror_list.as_deref().map(MirrorList::read).transpose()?.unwrap_or_default();
-            for alias in &scenario.options.repo_aliases {
+            let mirror = scenario.options.cluster.mirror_list.as_deref().map(MirrorList::read).transpose()?.unwrap_or_default();
+            for alias in &scenario.options.subject.repo_aliases {
                 let (url, path) = workspace::parse_alias(alias)?;
                 sources.alias(url, &path).await?;
             }
-            sources.serve_charts(crate::model::CHARTS_URL, scenario.options.mirror_charts.clone());
+            sources.serve_charts(crate::model::CHARTS_URL, scenario.options.cluster.mirror_charts.clone());
             sources.mirror(&mirror).await?;
             let stage = stage::Stage::new(scenario, sources.clone(), scratch.path(), variant.rewrite.as_ref(), recorder).await?;
             Ok((sources, mirror, stage, Installation::new(scenario).await?))

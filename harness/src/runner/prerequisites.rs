@@ -33,14 +33,14 @@ impl Session<'_> {
     /// `Ok(Err(reason))` when a prerequisite cannot be had, so that there can be no verdict.
     pub async fn install_prerequisites(&mut self, placeholders: &Placeholders) -> Result<Result<(), String>> {
         let scenario = self.spec.scenario;
-        if scenario.options.managed_namespace == Some(true) {
+        if scenario.options.cluster.managed_namespace == Some(true) {
             let mut labelled = namespace(&scenario.namespace).into_value();
             labelled["metadata"]["labels"] = json!({MANAGED_BY: scenario.argocd_namespace()});
             let written = self.api.apply(labelled).await?;
             self.await_echo(&written).await?;
         }
         let mode_files = scenario.mode.manifests.iter().map(|path| path.display().to_string());
-        for written in mode_files.chain(scenario.options.prerequisites.iter().cloned()) {
+        for written in mode_files.chain(scenario.options.cluster.prerequisites.iter().cloned()) {
             (self.status)(Activity::Prerequisite(written.clone()));
             let subject = Subject::parse(&written)?;
             let installed = match &subject {
@@ -68,9 +68,12 @@ impl Session<'_> {
         objects.sort_by_key(|object| !matches!(object.kind(), "Namespace" | CRD));
         let mut applied = Vec::new();
         for object in objects {
-            if self.api.resource(&object.key().group, object.kind()).await.is_err() {
-                return Ok(Err(format!("the cluster does not know the kind of {}", object.key())));
-            }
+            match self.api.resource(&object.key().group, object.kind()).await {
+                Err(crate::error::Error::UnknownKind { .. }) => {
+                    return Ok(Err(format!("the cluster does not know the kind of {}", object.key())));
+                }
+                known => known?,
+            };
             for object in super::renders::place(vec![object], &self.spec.scenario.namespace, &self.api) {
                 if !object.namespace().is_empty() {
                     let _ = self.api.try_create(&namespace(object.namespace())).await?;

@@ -42,7 +42,7 @@ impl Runner {
 impl Recorder {
     pub fn open(scenario: &Scenario, provider: Provider, seed: Option<u32>, folder: &Path) -> Self {
         let mut remarks = Vec::new();
-        if provider == Provider::Local && scenario.options.kind_config.is_some() {
+        if provider == Provider::Local && scenario.options.cluster.kind_config.is_some() {
             remarks.push(Entry::Undecided("--kind-config has no effect on the local provider; use --provider kind".into()));
         }
         let redactor = conceal::redactor(&scenario.options, &scenario.steps);
@@ -51,13 +51,13 @@ impl Recorder {
 
     fn begin(scenario: &Scenario, mut opening: Opening, mut redactor: Redactor) -> Self {
         let options = &scenario.options;
-        let replay = opening.seed.filter(|_| options.seed.is_none()).map(|seed| format!(" --seed {seed}"));
+        let replay = opening.seed.filter(|_| options.judging.seed.is_none()).map(|seed| format!(" --seed {seed}"));
         let rerun = conceal::command(&scenario.rerun, &mut redactor) + &replay.unwrap_or_default();
         let header = super::header::of(scenario, opening.provider, conceal::steps(&scenario.steps, &mut redactor), rerun);
         let writer = output::renew(&opening.folder).and_then(|()| Writer::create(opening.folder.join(history::FILE_NAME)));
         let mut recorder = Self {
             judge: Judge::new(header.clone()),
-            plain_renders: (options.verify_advice == Some(true)).then(BTreeMap::new),
+            plain_renders: (options.judging.verify_advice == Some(true)).then(BTreeMap::new),
             started: Instant::now(),
             count: 0,
             writer: writer.map_err(|error| error.to_string()),

@@ -27,7 +27,7 @@ fn inputs(app: App<'_>) -> Value {
 
 /// Whether the status says that the present sources were rendered.
 fn has_manifests(app: App<'_>) -> bool {
-    app.is_compared() && !app.revisions().is_empty() && app.errors().all(|error| error["type"] == "SyncError")
+    app.is_compared() && !app.revisions().is_empty() && app.errors().all(|error| error.kind() == "SyncError")
 }
 
 pub struct Renders {

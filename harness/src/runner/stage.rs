@@ -109,7 +109,7 @@ impl Version {
 
 /// The Helm settings that `--root-spec` gives.
 fn patched_helm(scenario: &Scenario) -> &Value {
-    scenario.options.root_spec.as_ref().map_or(&Value::Null, |patch| patch.at("/source/helm"))
+    scenario.options.subject.root_spec.as_ref().map_or(&Value::Null, |patch| patch.at("/source/helm"))
 }
 
 /// A pattern of Argo CD's `include` that matches this name alone.
@@ -191,7 +191,7 @@ impl<'a> Stage<'a> {
             (placeholders.revision, placeholders.path) = self.sources.commit_subject(&prepared.tree()?).await?;
             self.placeholders.replace(placeholders.clone());
         }
-        let project_files = self.scenario.options.project.iter().map(|path| placeholders.read_objects(path));
+        let project_files = self.scenario.options.argocd.project.iter().map(|path| placeholders.read_objects(path));
         let mut projects = project_files.collect::<Result<Vec<_>>>()?.concat();
         let (mut application, mut revision) = match &version.subject {
             Subject::Application(path) => {
@@ -280,7 +280,7 @@ impl<'a> Stage<'a> {
         let parameters: Vec<_> = version.set.iter().filter_map(|pair| pair.split_once('=')).map(parameter).collect();
         let spec = &mut application["spec"];
         // First, because a list in a merge patch would replace the one that the other options add to.
-        options.root_spec.iter().for_each(|patch| json_patch::merge(spec, patch));
+        options.subject.root_spec.iter().for_each(|patch| json_patch::merge(spec, patch));
         let source = if spec.has("/sources/0") { &mut spec["sources"][version.helm_source] } else { &mut spec["source"] };
         // Argo CD would let a parameter with `forceString` outrank a later one of its name.
         if let Some(own) = source.pointer_mut("/helm/parameters").and_then(Value::as_array_mut) {
@@ -292,12 +292,12 @@ impl<'a> Stage<'a> {
         {
             append(&mut source["helm"][name], items);
         }
-        for option in &options.sync_options {
+        for option in &options.subject.sync_options {
             let name = |option: &str| option.split('=').next().map(str::to_owned);
             let others = spec.texts("/syncPolicy/syncOptions").filter(|other| name(other) != name(option));
             spec["syncPolicy"]["syncOptions"] = others.chain([option.as_str()]).collect::<Vec<_>>().into();
         }
-        if let Some(namespace) = &options.namespace {
+        if let Some(namespace) = &options.subject.namespace {
             spec["destination"]["namespace"] = namespace.as_str().into();
         }
     }

@@ -8,7 +8,7 @@ mod subject;
 use std::time::Duration;
 
 pub use mode::{Mode, Rights};
-pub use options::{Options, Simulation};
+pub use options::{Options, Simulation, SubjectOptions};
 pub use subject::{Layout, Subject};
 
 use crate::model::{Step, glob};
@@ -34,7 +34,7 @@ pub struct Scenario {
 
 impl Scenario {
     pub fn timeout(&self) -> Duration {
-        self.options.timeout.map_or(DEFAULT_TIMEOUT, |span| span.0)
+        self.options.judging.timeout.map_or(DEFAULT_TIMEOUT, |span| span.0)
     }
 
     /// The index of the `resync` that the default steps take where a second sync could matter.
@@ -43,11 +43,11 @@ impl Scenario {
     }
 
     pub fn argocd_namespace(&self) -> &str {
-        self.options.argocd_instance.as_deref().unwrap_or("argocd")
+        self.options.argocd.instance.as_deref().unwrap_or("argocd")
     }
 
     pub fn controller_account(&self) -> String {
-        match &self.options.argocd_instance {
+        match &self.options.argocd.instance {
             Some(instance) => format!("{instance}-argocd-application-controller"),
             None => "argocd-application-controller".into(),
         }

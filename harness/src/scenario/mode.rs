@@ -76,20 +76,20 @@ impl Mode {
         let name = parts.iter().map(|part| files::label(part.as_ref())).collect::<Vec<_>>().join("+");
         let (mut merged, mut seen) = (ModeFile::default(), Vec::new());
         parts.iter().try_for_each(|part| merge(part, &mut merged, &mut seen))?;
-        let rights = options.rights.as_deref().or(merged.rights.as_deref()).unwrap_or("cluster-admin");
+        let rights = options.argocd.rights.as_deref().or(merged.rights.as_deref()).unwrap_or("cluster-admin");
         // A script replaces the gate of a gated mode; it does not gate the other modes of a matrix.
-        let gate = merged.gate.as_deref().map(|own| options.gate_script.as_deref().unwrap_or(own));
+        let gate = merged.gate.as_deref().map(|own| options.argocd.gate_script.as_deref().unwrap_or(own));
         let gate = gate.map(|gate| {
             built_in_or_file("gate script", "gates", "lua", gate).map(|script| Gate { script, holds_degraded: gate == "strict" })
         });
-        if let Some(path) = &options.argocd_cm {
+        if let Some(path) = &options.argocd.settings {
             merged.argocd_cm.extend(read_settings(path)?);
         }
         Ok(Self {
             name,
             rights: yaml::parse(rights, &built_in_or_file("rights profile", "rights", "yaml", rights)?)?,
             gate: gate.transpose()?,
-            require_order: options.require_order.unwrap_or(merged.require_order),
+            require_order: options.judging.require_order.unwrap_or(merged.require_order),
             disconnected: merged.disconnected,
             openshift_stubs: merged.openshift_stubs,
             argocd_cm: merged.argocd_cm,

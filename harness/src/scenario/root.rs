@@ -27,11 +27,11 @@ pub struct GivenValues<'a> {
 
 impl<'a> GivenValues<'a> {
     pub fn for_candidate(options: &'a Options) -> Self {
-        Self { files: &options.values, set: &options.set }
+        Self { files: &options.subject.values, set: &options.subject.set }
     }
 
     pub fn for_previous(options: &'a Options, previous: &Subject) -> Self {
-        match options.upgrade_from_values.as_slice() {
+        match options.subject.upgrade_from_values.as_slice() {
             [] if previous.takes_values() => Self::for_candidate(options),
             files => Self { files, set: &[] },
         }
@@ -77,13 +77,13 @@ impl HelmSource {
 /// The root as far as it is known before a run, with `--root-spec` applied.
 pub fn outline(subject: &Subject, options: &Options) -> Result<Object> {
     let placeholders = Placeholders::stand_ins();
-    let placeholders = Placeholders { argocd: options.argocd_instance.clone().unwrap_or(placeholders.argocd), ..placeholders };
+    let placeholders = Placeholders { argocd: options.argocd.instance.clone().unwrap_or(placeholders.argocd), ..placeholders };
     let written = match subject {
         Subject::Application(path) => placeholders.read_objects(path)?.into_iter().find(|object| object.key().is_application()),
         _ => None,
     };
     let plain = written.unwrap_or_else(|| json!({"spec": {"source": {"path": "."}}}).into());
-    let Some(patch) = &options.root_spec else { return Ok(plain) };
+    let Some(patch) = &options.subject.root_spec else { return Ok(plain) };
     let mut patched = plain.clone().into_value();
     json_patch::merge(&mut patched["spec"], patch);
     let patched = Object::from(patched);
@@ -122,11 +122,11 @@ fn patch_mistake(subject: &Subject, patch: &Value, plain: &Object, patched: &Obj
 /// Refuses the options that would not reach the root of this version.
 pub fn check(subject: &Subject, options: &Options, values: GivenValues) -> Result<()> {
     let root = outline(subject, options)?;
-    let patch = options.root_spec.as_ref().unwrap_or(&Value::Null);
+    let patch = options.subject.root_spec.as_ref().unwrap_or(&Value::Null);
     let mut checks = vec![check_values(subject, options, &root, values), check_project(options, &root)];
     for (flag, given, pointer) in [
-        ("--namespace", &options.namespace, "/destination/namespace"),
-        ("--release-name", &options.release_name, "/source/helm/releaseName"),
+        ("--namespace", &options.subject.namespace, "/destination/namespace"),
+        ("--release-name", &options.subject.release_name, "/source/helm/releaseName"),
     ] {
         if given.as_ref().is_some_and(|given| patch.has(pointer) && patch.at(pointer) != given) {
             checks.push(Err(Error::input(format!("{flag} and --root-spec disagree; keep one of them"))));
@@ -136,7 +136,7 @@ pub fn check(subject: &Subject, options: &Options, values: GivenValues) -> Resul
 }
 
 fn check_project(options: &Options, root: &Object) -> Result<()> {
-    let Some(path) = &options.project else { return Ok(()) };
+    let Some(path) = &options.argocd.project else { return Ok(()) };
     let (objects, wanted) = (Placeholders::stand_ins().read_objects(path)?, root.text("/spec/project"));
     let is_the_roots = |object: &Object| object.key().is(ARGO, "AppProject") && ["", object.name()].contains(&wanted);
     match files::for_display(path) {
@@ -156,9 +156,9 @@ fn check_values(subject: &Subject, options: &Options, root: &Object, values: Giv
         return Err(Error::input(format!("{} is not a Helm chart, so it takes no values", subject.name()?)));
     }
     let helm = &App(root).sources()[HelmSource::of(root, |_| None)?.index]["helm"];
-    let is_patched = options.root_spec.as_ref().is_some_and(|patch| patch.has("/source/helm") || patch.has("/sources"));
+    let is_patched = options.subject.root_spec.as_ref().is_some_and(|patch| patch.has("/source/helm") || patch.has("/sources"));
     check_precedence(if is_patched { "the root, with --root-spec," } else { "the Application" }, helm, values)?;
-    let release = options.release_name.clone().map_or_else(|| subject.name(), Ok)?;
+    let release = options.subject.release_name.clone().map_or_else(|| subject.name(), Ok)?;
     match subject {
         Subject::Folder { path, .. } => check_overrides(path, &release, values),
         Subject::Package(path) => check_overrides(&archive::unpack_chart(path)?.folder, &release, values),

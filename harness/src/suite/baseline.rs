@@ -59,7 +59,7 @@ impl Baseline {
     }
 
     pub fn apply(&self, scenario: &mut Scenario) {
-        scenario.options.allow.extend(self.accepted.get(&scenario.name).into_iter().flatten().map(Accepted::allowance));
+        scenario.options.judging.allow.extend(self.accepted.get(&scenario.name).into_iter().flatten().map(Accepted::allowance));
     }
 }
 
@@ -74,10 +74,11 @@ impl Accepted {
 /// The scenario without the baseline's entries for what it expects to find, which depends on the provider.
 pub fn keeping_expected_findings(scenario: &Scenario, provider: Provider) -> Scenario {
     let mut scenario = scenario.clone();
-    let expect = scenario.options.expect.clone().unwrap_or_default();
+    let expect = scenario.options.judging.expect.clone().unwrap_or_default();
     let expected = expect.select(&scenario.mode.name, scenario.versions.argocd.minor(), provider).findings;
     scenario
         .options
+        .judging
         .allow
         .retain(|allowance| allowance.reason != REASON || !expected.iter().any(|code| code.overlaps(allowance.code)));
     scenario

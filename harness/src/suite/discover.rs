@@ -51,18 +51,17 @@ impl Selection {
             chosen = self.choose(remarks)?;
         }
         let base = if self.upgrade { Some(self.target()?) } else { None };
-        let mut entries: Vec<_> =
-            chosen.iter().map(|subject| Options { subject: Some(subject.clone()), ..shared.clone() }).collect();
+        let mut entries: Vec<_> = chosen.iter().map(|subject| shared.clone().with_subject(subject.clone())).collect();
         for (options, subject) in entries.iter_mut().zip(&chosen) {
             match &base {
-                Some(base) if git::has_commit_with(subject.as_ref(), base) => options.upgrade_from = Some(base.clone()),
+                Some(base) if git::has_commit_with(subject.as_ref(), base) => options.subject.upgrade_from = Some(base.clone()),
                 Some(base) => remarks.push(format!("{subject} is not on {base}, so it is installed and not upgraded")),
                 None => {}
             }
             // Two folders may hold charts of one name; their paths then tell the scenarios apart.
             let name = |path: &String| read_chart(path.as_ref()).ok().map(|chart| chart.name);
             if chosen.iter().filter(|other| name(other).is_some() && name(other) == name(subject)).count() > 1 {
-                options.name = Some(subject.trim_matches(['.', '/']).into());
+                options.subject.name = Some(subject.trim_matches(['.', '/']).into());
             }
         }
         Ok(entries.into_iter().map(|options| SuiteEntry { options, suite: None }).collect())
@@ -115,7 +114,7 @@ impl Selection {
         self.exclude_deprecated |= config.exclude_deprecated;
         self.target_branch = self.target_branch.take().or(config.target_branch);
         self.remote = self.remote.take().or(config.remote);
-        shared.namespace = config.namespace;
+        shared.subject.namespace = config.namespace;
         remarks.extend(config.ignored_keys.iter().map(|key| format!("{}: ignoring the key `{key}`", path.display())));
         Ok(())
     }

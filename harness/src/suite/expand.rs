@@ -6,7 +6,7 @@ use super::{rerun_command, steps, validate};
 use crate::error::{Error, Result, all_or_errors};
 use crate::model::App;
 use crate::pins::{Versions, pins};
-use crate::scenario::{Layout, Mode, Options, Scenario, Subject, root};
+use crate::scenario::{Layout, Mode, Options, Scenario, Subject, SubjectOptions, root};
 use crate::workspace::{read_chart, values::read_values};
 use crate::{files, limits};
 
@@ -58,11 +58,14 @@ fn expand_entry(entry: &SuiteEntry, options: Options, plan: &mut Expansion) -> R
     // Alone, because a value that is parted from its key by a space would be quoted as a subject that does not exist.
     validate::pairs(&options)?;
     let defaults = Versions::default();
-    let subject = options.subject.as_deref().ok_or_else(|| Error::input("a scenario has no `subject`")).and_then(Subject::parse);
-    let modes = all_or_errors(or_default(&options.modes, "clean").into_iter().map(|mode| Mode::resolve(mode, &options)));
-    let argocd = all_or_errors(or_default(&options.argocd, &defaults.argocd.version).into_iter().map(|v| pins().argocd(v)));
-    let kubernetes =
-        all_or_errors(or_default(&options.kubernetes, &defaults.kubernetes.version).into_iter().map(|v| pins().kubernetes(v)));
+    let subject =
+        options.subject.written.as_deref().ok_or_else(|| Error::input("a scenario has no `subject`")).and_then(Subject::parse);
+    let modes = all_or_errors(or_default(&options.cluster.modes, "clean").into_iter().map(|mode| Mode::resolve(mode, &options)));
+    let argocd =
+        all_or_errors(or_default(&options.argocd.versions, &defaults.argocd.version).into_iter().map(|v| pins().argocd(v)));
+    let kubernetes = all_or_errors(
+        or_default(&options.cluster.kubernetes, &defaults.kubernetes.version).into_iter().map(|v| pins().kubernetes(v)),
+    );
     let (steps, checked) = (steps::resolve(&options), validate::options(&options));
     let (Ok(subject), Ok(modes), Ok(argocd), Ok(kubernetes), Ok(steps), Ok(())) =
         (&subject, &modes, &argocd, &kubernetes, &steps, &checked)
@@ -76,16 +79,20 @@ fn expand_entry(entry: &SuiteEntry, options: Options, plan: &mut Expansion) -> R
         plan.remarks.push(format!("skipped {own_name}: a library chart installs nothing"));
         return Ok(());
     }
-    if options.gate_script.is_some() && modes.iter().all(|mode| mode.gate.is_none()) {
+    if options.argocd.gate_script.is_some() && modes.iter().all(|mode| mode.gate.is_none()) {
         return Err(Error::input("--gate-script has no effect without a gated mode; add --mode gated"));
     }
-    let previous = options.upgrade_from.as_deref().map(|written| Subject::parse_previous(written, subject)).transpose()?;
+    let previous =
+        options.subject.upgrade_from.as_deref().map(|written| Subject::parse_previous(written, subject)).transpose()?;
     validate::versions(subject, previous.as_ref(), &options)?;
     let destination =
         Some(App(&root::outline(subject, &options)?).destination_namespace().to_owned()).filter(|name| !name.is_empty());
-    let namespace = options.namespace.clone().or(destination).unwrap_or_else(|| dns_label(&own_name));
-    let prefix =
-        entry.suite.iter().map(|suite| files::label(suite)).chain([options.name.clone().unwrap_or_else(|| own_name.clone())]);
+    let namespace = options.subject.namespace.clone().or(destination).unwrap_or_else(|| dns_label(&own_name));
+    let prefix = entry.suite.iter().map(|suite| files::label(suite)).chain([options
+        .subject
+        .name
+        .clone()
+        .unwrap_or_else(|| own_name.clone())]);
     for (variant, values) in value_variants(subject, &options, &mut plan.remarks)? {
         for file in values.iter().filter(|file| read_values(file).is_ok_and(|documents| documents.len() > 1)) {
             plan.remarks.push(format!(
@@ -115,8 +122,11 @@ fn expand_entry(entry: &SuiteEntry, options: Options, plan: &mut Expansion) -> R
                     versions,
                     steps: steps.clone(),
                     namespace: namespace.clone(),
-                    release: options.release_name.clone().unwrap_or_else(|| dns_label(&own_name)),
-                    options: Options { values: values.clone(), ..options.clone() },
+                    release: options.subject.release_name.clone().unwrap_or_else(|| dns_label(&own_name)),
+                    options: Options {
+                        subject: SubjectOptions { values: values.clone(), ..options.subject.clone() },
+                        ..options.clone()
+                    },
                 });
             }
         }
@@ -131,7 +141,7 @@ fn value_variants(
     remarks: &mut Vec<String>,
 ) -> Result<Vec<(Option<String>, Vec<PathBuf>)>> {
     let mut variants = Vec::new();
-    if let (Subject::Folder { path, layout: Layout::Chart }, []) = (subject, options.values.as_slice()) {
+    if let (Subject::Folder { path, layout: Layout::Chart }, []) = (subject, options.subject.values.as_slice()) {
         for file in files::list(&path.join("ci")).unwrap_or_default().into_iter().filter(|file| files::is_yaml(file)) {
             match files::stem(&file).strip_suffix("-values") {
                 Some(name) => variants.push((Some(name.into()), files::read_input(&file).map(|_| vec![file.clone()])?)),
@@ -141,7 +151,7 @@ fn value_variants(
             }
         }
     }
-    Ok(if variants.is_empty() { vec![(None, options.values.clone())] } else { variants })
+    Ok(if variants.is_empty() { vec![(None, options.subject.values.clone())] } else { variants })
 }
 
 /// Helm refuses release names over 53 characters.

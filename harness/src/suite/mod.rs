@@ -12,7 +12,8 @@ mod validate;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 
 pub use expand::{Expansion, SuiteEntry, expand};
 pub use rerun::rerun_command;
@@ -24,18 +25,54 @@ use crate::{files, yaml};
 const FORMAT: u32 = 1;
 
 /// A syncproof suite.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Suite {
     /// The suite format. There is one: 1.
     #[serde(default)]
     version: Option<u32>,
     /// Keys that every scenario starts from.
-    #[serde(default, deserialize_with = "yaml::null_as_default")]
+    #[serde(default)]
     #[schemars(with = "Option<Options>")]
     defaults: Options,
     /// Each entry expands to one scenario per mode, version and values file.
     scenarios: Vec<Options>,
+}
+
+/// A suite as one group of options reads it.
+#[derive(Deserialize)]
+struct Part<Group: Default> {
+    #[serde(default)]
+    version: Option<u32>,
+    #[serde(default)]
+    defaults: Option<Group>,
+    scenarios: Vec<Group>,
+}
+
+/// Adds one group's keys to each suite of a file.
+fn read_group<Group>(origin: &str, text: &str, suites: &mut Vec<Suite>, field: fn(&mut Options) -> &mut Group) -> Result<()>
+where
+    Group: Default + DeserializeOwned,
+{
+    let parts = yaml::parse_documents::<Part<Group>>(origin, text)?;
+    suites.resize_with(parts.len(), Suite::default);
+    for (suite, part) in suites.iter_mut().zip(parts) {
+        suite.version = part.version;
+        suite.scenarios.resize_with(part.scenarios.len(), Options::default);
+        *field(&mut suite.defaults) = part.defaults.unwrap_or_default();
+        suite.scenarios.iter_mut().zip(part.scenarios).for_each(|(options, group)| *field(options) = group);
+    }
+    Ok(())
+}
+
+/// Each group reads the text itself. Through `serde(flatten)`, the version `3.10` would become the number 3.1.
+fn parse(origin: &str, text: &str) -> Result<Vec<Suite>> {
+    let mut suites = Vec::new();
+    read_group(origin, text, &mut suites, |options| &mut options.subject)?;
+    read_group(origin, text, &mut suites, |options| &mut options.cluster)?;
+    read_group(origin, text, &mut suites, |options| &mut options.argocd)?;
+    read_group(origin, text, &mut suites, |options| &mut options.judging)?;
+    Ok(suites)
 }
 
 /// The entries of the given suite files, and of the suites in the given folders.
@@ -51,7 +88,7 @@ pub fn load(paths: &[PathBuf]) -> Result<Vec<SuiteEntry>> {
 fn load_file(path: &Path) -> Result<Vec<SuiteEntry>> {
     let (origin, text) = (files::for_display(path), files::read_input(path)?);
     // The version comes first: a newer format's keys would only be reported as misspellings.
-    let documents = yaml::parse_documents::<serde_json::Value>(&origin, &text)?;
+    let documents = yaml::parse_documents::<Value>(&origin, &text)?;
     for document in &documents {
         if let Some(version) = document["version"].as_u64().filter(|version| *version > FORMAT.into()) {
             return Err(Error::input(format!(
@@ -65,7 +102,7 @@ fn load_file(path: &Path) -> Result<Vec<SuiteEntry>> {
     let folder = std::path::absolute(Path::new(".").join(folder)).at(path)?;
     let mut entries = Vec::new();
     let written = documents.iter().filter(|document| !document.is_null());
-    for (suite, written) in yaml::parse_documents::<Suite>(&origin, &text)?.into_iter().zip(written) {
+    for (suite, written) in parse(&origin, &text)?.into_iter().zip(written) {
         if suite.version == Some(0) {
             return Err(Error::input(format!("{origin}: formats start at version 1")));
         }

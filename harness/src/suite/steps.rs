@@ -11,14 +11,15 @@ use crate::scenario::{Options, may_name_secret};
 
 /// The steps to take, with the defaults and the implied `upgrade`.
 pub fn resolve(options: &Options) -> Result<Vec<Step>> {
-    let mut steps = if options.steps.is_empty() { vec![Step::Install, Step::Settle] } else { options.steps.clone() };
+    let mut steps =
+        if options.judging.steps.is_empty() { vec![Step::Install, Step::Settle] } else { options.judging.steps.clone() };
     steps.extend(options.implies_resync().then_some(Step::Resync));
-    steps.extend(options.more_steps.clone());
+    steps.extend(options.judging.more_steps.clone());
     let count = |steps: &[Step], wanted: Step| steps.iter().filter(|step| **step == wanted).count();
     if steps[0] != Step::Install || count(&steps, Step::Install) > 1 {
         return Err(Error::input("steps must start with `install`, and have it once"));
     }
-    match (count(&steps, Step::Upgrade), &options.upgrade_from) {
+    match (count(&steps, Step::Upgrade), &options.subject.upgrade_from) {
         (0, Some(_)) => steps.insert(if steps.get(1) == Some(&Step::Terminate) { 2 } else { 1 }, Step::Upgrade),
         (0, None) | (1, Some(_)) => {}
         _ => return Err(Error::input("`upgrade` needs --upgrade-from, and may appear once")),
@@ -31,7 +32,7 @@ pub fn resolve(options: &Options) -> Result<Vec<Step>> {
     {
         return Err(Error::input("`terminate` must be followed by `upgrade` or `resync`"));
     }
-    if options.soak.is_some() && !steps.contains(&Step::Settle) {
+    if options.judging.soak.is_some() && !steps.contains(&Step::Settle) {
         return Err(Error::input("--soak holds in `settle`, which is not among the steps; add it, or drop --soak"));
     }
     Ok(steps)

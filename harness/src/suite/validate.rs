@@ -28,48 +28,57 @@ const SYNC_OPTIONS: [&str; 14] = [
 ];
 
 pub fn options(options: &Options) -> Result<()> {
-    let readable = options.values.iter().chain(&options.upgrade_from_values).chain(&options.project).chain(&options.kind_config);
+    let readable = options
+        .subject
+        .values
+        .iter()
+        .chain(&options.subject.upgrade_from_values)
+        .chain(&options.argocd.project)
+        .chain(&options.cluster.kind_config);
     let mut checks: Vec<_> = readable.map(|path| files::read_input(path).map(drop)).collect();
-    checks.extend(options.mirror_charts.iter().map(|path| holds_charts(path)));
-    checks.extend(options.mirror_list.iter().map(|path| MirrorList::read(path).map(drop)));
-    checks.extend(options.repo_aliases.iter().map(|alias| parse_alias(alias).and_then(|(_, path)| exists(&path))));
-    checks.extend(options.prerequisites.iter().map(|written| match Subject::parse(written)? {
+    checks.extend(options.cluster.mirror_charts.iter().map(|path| holds_charts(path)));
+    checks.extend(options.cluster.mirror_list.iter().map(|path| MirrorList::read(path).map(drop)));
+    checks.extend(options.subject.repo_aliases.iter().map(|alias| parse_alias(alias).and_then(|(_, path)| exists(&path))));
+    checks.extend(options.cluster.prerequisites.iter().map(|written| match Subject::parse(written)? {
         Subject::Folder { path, layout: Layout::Manifests } => holds_objects(&path),
         _ => Ok(()),
     }));
-    checks.extend(options.sync_options.iter().map(|option| sync_option(option)));
-    checks.extend(options.expect.iter().map(expectation));
-    for name in [&options.namespace, &options.release_name, &options.argocd_instance].into_iter().flatten() {
+    checks.extend(options.subject.sync_options.iter().map(|option| sync_option(option)));
+    checks.extend(options.judging.expect.iter().map(expectation));
+    for name in [&options.subject.namespace, &options.subject.release_name, &options.argocd.instance].into_iter().flatten() {
         checks.push(refuse(
             *name != dns_label(name),
             format!("`{name}` is not a valid name: use up to 53 lower-case letters, digits and dashes"),
         ));
     }
-    for pattern in options.forbid.iter().chain(options.allow.iter().filter_map(|allowance| allowance.message.as_ref())) {
+    for pattern in
+        options.judging.forbid.iter().chain(options.judging.allow.iter().filter_map(|allowance| allowance.message.as_ref()))
+    {
         checks.push(regex::Regex::new(pattern).map(drop).map_err(|error| Error::input(format!("bad pattern: {error}"))));
     }
     checks.extend(
         options
+            .judging
             .allow
             .iter()
             .map(|allowed| refuse(allowed.reason.trim().is_empty(), format!("allowing {allowed} needs a reason"))),
     );
-    let created = options.simulate.iter().flat_map(|declared| &declared.creates);
+    let created = options.cluster.simulate.iter().flat_map(|declared| &declared.creates);
     checks.extend(
         created.map(|object| {
             refuse(!object["metadata"].is_object(), "`creates` takes whole manifests, each with `metadata`".into())
         }),
     );
-    let manifests = options.argocd_manifests.iter().filter(|place| !place.contains("://") && !place.contains("@version@"));
+    let manifests = options.argocd.manifests.iter().filter(|place| !place.contains("://") && !place.contains("@version@"));
     checks.extend(manifests.map(|path| exists(path.as_ref())));
-    checks.extend(options.steps.iter().chain(&options.more_steps).flat_map(super::steps::checks));
+    checks.extend(options.judging.steps.iter().chain(&options.judging.more_steps).flat_map(super::steps::checks));
     all_or_errors(checks).map(drop)
 }
 
 /// A refusal gives only the flag, since any part of a malformed pair may be a secret.
 pub fn pairs(options: &Options) -> Result<()> {
-    let set: Vec<_> = options.set.iter().flat_map(|pairs| split_set(pairs)).collect();
-    let lists = [("--set", &set, r"; write a comma in a value as \,"), ("--controller-env", &options.controller_env, "")];
+    let set: Vec<_> = options.subject.set.iter().flat_map(|pairs| split_set(pairs)).collect();
+    let lists = [("--set", &set, r"; write a comma in a value as \,"), ("--controller-env", &options.argocd.controller_env, "")];
     let checks = lists.map(|(flag, pairs, hint)| {
         let is_malformed = |pair: &String| pair.split_once('=').is_none_or(|(key, _)| key.is_empty());
         refuse(pairs.iter().any(is_malformed), format!("a value of {flag} is not KEY=VALUE{hint}"))
@@ -87,10 +96,10 @@ pub fn versions(subject: &Subject, previous: Option<&Subject>, options: &Options
         _ => Ok(()),
     }));
     checks.push(refuse(
-        previous.is_none() && !options.upgrade_from_values.is_empty(),
+        previous.is_none() && !options.subject.upgrade_from_values.is_empty(),
         "--upgrade-from-values has no effect without --upgrade-from".into(),
     ));
-    if let (Subject::Application(path), Some(release)) = (subject, &options.release_name) {
+    if let (Subject::Application(path), Some(release)) = (subject, &options.subject.release_name) {
         let message = format!("--release-name has no effect on an Application; change the name in {}", files::for_display(path));
         checks.push(refuse(*release != subject.name()?, message));
     }

@@ -166,7 +166,7 @@ metadata: {name: later, annotations: {argocd.argoproj.io/sync-wave: '1'}}
     let unobserved = having(&records, "unobserved");
     assert!(matches!(unobserved[..], [reason] if reason.to_string().contains("no-refresh")), "{unobserved:?}");
     assert_eq!(having(&records, "refreshed").len(), 0);
-    assert_ne!(sandbox.report("out")["scenarios"][0]["verdict"], "pass");
+    assert_eq!(sandbox.report("out")["scenarios"][0]["verdict"], "inconclusive");
 }
 
 /// A definition that serves only `version`, and stores `v1`.

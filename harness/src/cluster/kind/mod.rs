@@ -38,7 +38,7 @@ impl Pool {
             fitting.or((!idle.is_empty()).then_some(0)).map(|index| idle.remove(index))
         };
         match idle {
-            Some(mut nodes) if nodes.image == images.node.name && spec.scenario.options.kind_config.is_none() => {
+            Some(mut nodes) if nodes.image == images.node.name && spec.scenario.options.cluster.kind_config.is_none() => {
                 tracing::debug!(cluster = nodes.name, "restoring an idle cluster");
                 return nodes.restore(images).await.map(|()| nodes);
             }
@@ -94,7 +94,7 @@ impl KindCluster {
             }
         };
         (_, cluster.registry, ()) =
-            tokio::try_join!(install, mirror, cluster.nodes.load_from_engine(&spec.scenario.options.load_images))?;
+            tokio::try_join!(install, mirror, cluster.nodes.load_from_engine(&spec.scenario.options.cluster.load_images))?;
         if spec.scenario.mode.disconnected {
             cluster.nodes.disconnect().await?;
         }

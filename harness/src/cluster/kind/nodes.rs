@@ -57,7 +57,7 @@ impl Nodes {
         let mut nodes = Self {
             names: vec![format!("{name}-control-plane")],
             image: images.node.name.clone(),
-            restorable: spec.scenario.options.kind_config.is_none(),
+            restorable: spec.scenario.options.cluster.kind_config.is_none(),
             git: None,
             own_images: Vec::new(),
             booted: jiff::Timestamp::now(),
@@ -100,7 +100,7 @@ impl Nodes {
 
     fn configuration(&self, spec: &ClusterSpec<'_>, images: &KindImages) -> Result<Value> {
         let ours: Value = data::parsed("kind/cluster.yaml");
-        let mut config = match &spec.scenario.options.kind_config {
+        let mut config = match &spec.scenario.options.cluster.kind_config {
             Some(path) => yaml::parse(&files::for_display(path), &files::read_input(path)?)?,
             None => json!({"kind": ours["kind"], "apiVersion": ours["apiVersion"]}),
         };

@@ -29,10 +29,13 @@ impl Rule for Egress {
         } else if !world.has_records_of(EvidenceKind::Lookups) && !world.is_format_1() {
             return Answer::doubt(format!("the history has no {}", EvidenceKind::Lookups.words()));
         }
+        // A pod whose init container asks, and waits, has not started.
+        let starting: Vec<_> = world.objects.of_kind("", "Pod").map(|pod| (pod, world.objects.workload_of(pod))).collect();
+        let started = world.started_pods.values().map(|(pod, workload)| (pod, workload));
+        let pods = started.chain(starting.iter().map(|(pod, workload)| (*pod, workload)));
         let with_asker = |(host, address): (String, String)| {
-            let mut pods = world.started_pods.iter();
-            let (_, (_, workload)) =
-                pods.find(|(key, (pod, _))| Pod(pod).address() == address && !world.baseline.contains(key))?;
+            let (_, workload) =
+                pods.clone().find(|(pod, _)| Pod(pod).address() == address && !world.baseline.contains(&pod.key()))?;
             Some((host, workload))
         };
         let describe = |(host, workload): (String, &Key)| {

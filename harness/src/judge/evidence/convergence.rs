@@ -104,6 +104,14 @@ impl Convergence {
     }
 
     pub fn is_proved(&self, world: &World) -> bool {
-        self.confirmed && self.since.is_some_and(|since| since <= world.step.started + world.step.bound)
+        self.confirmed && self.is_in_time(world)
+    }
+
+    pub fn lacks_only_a_refresh(&self, world: &World) -> bool {
+        !self.confirmed && self.is_in_time(world)
+    }
+
+    fn is_in_time(&self, world: &World) -> bool {
+        self.since.is_some_and(|since| since <= world.step.started + world.step.bound)
     }
 }

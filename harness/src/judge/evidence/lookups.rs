@@ -5,8 +5,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::World;
 use crate::history::{Entry, Record};
-use crate::judge::World;
 use crate::model::{Json, Object};
 
 const CLUSTER_DOMAIN: &str = ".cluster.local";

@@ -275,7 +275,7 @@ pub fn is_final_kubelet_refusal(message: &str) -> bool {
 
 /// Whether a kubelet that rejects a pod for this reason would reject it on any node and at any time.
 pub fn is_final_rejection(reason: &str) -> bool {
-    matches!(reason, "SysctlForbidden" | "PodOSNotSupported")
+    matches!(reason, "SysctlForbidden" | "PodOSNotSupported" | "PodOSSelectorNodeLabelDoesNotMatch")
 }
 
 /// Whether the scheduler wants more or other nodes than there are.

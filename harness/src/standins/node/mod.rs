@@ -67,7 +67,7 @@ impl StandIn for SimulatedNode {
 impl SimulatedNode {
     pub fn new(spec: &ClusterSpec<'_>) -> Self {
         Self {
-            declared: merged(&spec.scenario.options.simulate),
+            declared: merged(&spec.scenario.options.cluster.simulate),
             images: spec.scenario.mode.disconnected.then(|| spec.available_images()),
             started: HashMap::new(),
             addresses: HashMap::new(),

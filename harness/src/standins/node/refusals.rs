@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::{Json, Object};
+use crate::model::{Json, Object, workload};
 
 /// The kubelet's `SafeSysctlAllowlist`, from Kubernetes 1.32.
 const SAFE_SYSCTLS: [&str; 12] = [
@@ -46,11 +46,7 @@ pub fn at_admission(pod: &Object) -> Option<Rejection> {
 
 /// Why the kubelet cannot make this container's configuration.
 pub fn of_container(pod: &Object, container: &Value) -> Option<String> {
-    let effective = |field: &str| match &container["securityContext"][field] {
-        Value::Null => &pod["spec"]["securityContext"][field],
-        own => own,
-    };
-    (*effective("runAsNonRoot") == true && *effective("runAsUser") == 0).then(|| {
+    workload::is_refused_as_root(pod, container).then(|| {
         let (name, namespace, uid, container) = (pod.name(), pod.namespace(), pod.uid(), container.text("/name"));
         format!("container's runAsUser breaks non-root policy (pod: \"{name}_{namespace}({uid})\", container: {container})")
     })

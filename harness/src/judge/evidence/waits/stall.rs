@@ -53,6 +53,11 @@ impl Analysis<'_> {
     fn run_out_of_time(&self, ailing: Vec<Obstacle>, stall: &mut Stall) {
         let world = self.world;
         let bound = world.bound_in_words();
+        if self.evidence.convergence.lacks_only_a_refresh(world) {
+            return stall
+                .undecided
+                .push("every Application says that it is Synced and Healthy, but no refresh confirmed it".into());
+        }
         // A simulated pod needs no CPU, and a container that exits by itself would do so on any machine.
         let is_slow = self.vertices.iter().any(|(wait, vertex)| {
             matches!(vertex.state, State::Moving) && (world.runs_containers() || matches!(wait, Wait::App(_)))
