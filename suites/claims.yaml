@@ -59,6 +59,7 @@ scenarios:
     expect: {findings: [data-loss], mentions: [Namespace/archive, "went with it: ConfigMap/archive/index"]}
   - name: definition-as-hook
     set: [fault=definition]
+    argocdCm: ../charts/hooked-state/argocd-cm.yaml
     expect: {findings: [data-loss], mentions: [every object of its kind is lost]}
   - name: random-hook
     set: [fault=random-secret]

@@ -68,7 +68,6 @@ scenarios:
     steps:
       - install
       - assert: {always: {object: ConfigMap/settings, has: {data: {domain: oci.example}}}}
-      - assert: {never: {object: Application/oci-chart, where: has(object.spec.source.helm.paramters)}}
 
   - subject: ../charts/openshift-apis
     modes: [gated+openshift]

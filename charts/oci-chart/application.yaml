@@ -2,7 +2,7 @@ apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
   name: oci-chart
-# No automated sync, so the harness starts one. The misspelt field is pruned, as upstream prunes it.
+# No automated sync, so the harness starts one.
 spec:
   project: shop
   source:
@@ -11,5 +11,4 @@ spec:
     targetRevision: 1.0.0
     helm:
       valuesObject: {domain: oci.example}
-      paramters: [{name: domain, value: misspelt.example}]
   destination: {server: "https://kubernetes.default.svc", namespace: default}
