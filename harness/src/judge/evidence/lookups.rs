@@ -159,7 +159,7 @@ mod tests {
     /// The outside hosts of a pod in `shop` that also searches `corp.example`.
     fn outside(format: u32, entries: impl IntoIterator<Item = Entry>) -> Vec<String> {
         let header = json!({
-            "format": format, "started": "2030-01-01T00:00:00Z", "name": "", "rerun": "", "provider": "kind", "simulated": false,
+            "format": format, "started": "2030-01-01T00:00:00Z", "name": "", "rerun": "", "provider": "kind", "evidence": [],
             "declared": [], "mode": "", "argocd": "", "kubernetes": "", "argocdNamespace": "argocd", "controller": "",
             "requireOrder": false, "disconnected": true, "openshiftStubs": false, "stubChildren": [], "keepUid": [], "allow": [],
             "forbid": [], "steps": ["install"], "expect": {},
