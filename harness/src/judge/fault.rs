@@ -1,4 +1,4 @@
-//! What a rule finds. Advice turns it into a [`Finding`](super::Finding).
+//! What a rule finds. Advice turns it into a `Finding`.
 
 use std::collections::BTreeSet;
 

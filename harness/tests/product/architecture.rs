@@ -1,6 +1,9 @@
 //! Imports run one way. `docs/architecture.md` has the same table.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::support::{files_below, repository};
 
@@ -27,7 +30,7 @@ const PARTS: &[(&str, &[&str])] = &[
     ("cluster", &["sources", "argocd"]),
     ("standins", &["cluster", "judge"]),
     ("runner", &["standins"]),
-    ("report", &["judge"]),
+    ("report", &["judge", "workspace"]),
     ("cli", &["runner", "report", "suite"]),
 ];
 
@@ -59,8 +62,9 @@ fn leaves(tree: &str) -> Vec<String> {
 
 /// The modules that a file names, as paths from the top of the crate.
 fn imports(module: &str, code: &str) -> Vec<String> {
-    let mention = regex::Regex::new(r"\buse ((?:crate|super)::[^;]+);|\b((?:crate|super)(?:::\w+)+)").unwrap();
-    let written = mention.captures_iter(code).flat_map(|found| leaves(found.get(1).or(found.get(2)).unwrap().as_str()));
+    static MENTION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\buse ((?:crate|super)::[ -:<-~\n]+);|\b((?:crate|super)(?:::\w+)+)").unwrap());
+    let written = MENTION.captures_iter(code).flat_map(|found| leaves(found.get(1).or(found.get(2)).unwrap().as_str()));
     let resolve = |path: String| {
         let mut place: Vec<&str> = module.split('/').collect();
         for segment in path.split("::") {
