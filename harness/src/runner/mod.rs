@@ -201,7 +201,9 @@ impl Runner {
             Session::open(&spec, cluster.as_mut(), recorder, fetches, variant.seed, status).await?.take_steps(&stage).await
         };
         let outcome = match self.interruptible(steps).await {
-            Err(error @ Error::Action { .. }) => Err(cluster.dead_part().await.unwrap_or(error)),
+            Err(error @ (Error::Action { .. } | Error::Connection { .. } | Error::Refused { .. })) => {
+                Err(cluster.dead_part().await.unwrap_or(error))
+            }
             outcome => outcome,
         };
 

@@ -35,7 +35,7 @@ impl Session<'_> {
     /// Records [`Entry::Refreshed`] if all of that was done, and otherwise why not.
     #[tracing::instrument(name = "barrier", skip(self))]
     pub async fn refresh(&mut self, depth: &str) -> Result<()> {
-        let mut refused = self.compare(self.reconciled_apps(), depth).await?;
+        let mut refused = self.compare(self.reconciled(self.world().apps()), depth).await?;
         if refused.is_empty() {
             let unread = self.reread_renders().await?;
             refused = self.compare(unread, HARD).await?;
@@ -56,17 +56,18 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// The Applications that the controller looks after.
-    fn reconciled_apps(&self) -> Vec<Key> {
+    /// Those of the Applications that the controller looks after.
+    fn reconciled<'a>(&self, apps: impl Iterator<Item = App<'a>>) -> Vec<Key> {
         let world = self.world();
         let is_reconciled =
             |app: &App| app.0.namespace() == world.header.argocd_namespace && app.0.annotation(SKIP_RECONCILE).is_none();
-        world.apps().filter(is_reconciled).map(|app| app.0.key()).filter(|key| !world.is_stubbed(key)).collect()
+        apps.filter(is_reconciled).map(|app| app.0.key()).filter(|key| !world.is_stubbed(key)).collect()
     }
 
     /// Tries the cache again for each render that the record lacks. Returns those that must be made anew.
     async fn reread_renders(&mut self) -> Result<Vec<Key>> {
-        let mut keys = self.reconciled_apps();
+        // An administrator's Applications too: their renders say which objects are not the subject's.
+        let mut keys = self.reconciled(self.world().objects.of_kind(crate::model::ARGO, "Application").map(App));
         for key in &keys {
             if let Some(app) = self.renders.lacking(key).cloned()
                 && let Some(objects) = self.renders.read(&app, &self.api).await?

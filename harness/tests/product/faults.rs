@@ -291,7 +291,7 @@ fn every_source_has_its_render_on_record(argocd: &str) {
         let render = having(&records, "render").into_iter().rfind(|render| render["app"]["name"] == name);
         render.unwrap_or_else(|| panic!("{name} has no render:\n{}", ran.text))["objects"].as_array().unwrap()
     };
-    assert_eq!(last_render("returning")[0]["data"]["colour"], "red");
+    assert_eq!(last_render("returning")[0]["data"]["colour"], "red", "{}", ran.text);
     for (name, _, objects) in sources {
         assert_eq!(last_render(name).len(), objects, "{name}");
     }
