@@ -53,9 +53,8 @@ pub const KINDS: &[Kind] = &[
     on_upgrade("namespace-pruned", |draft| {
         draft.pick_index(draft.namespaces_in_use()).map(|index| drop(draft.objects.remove(index)))
     }),
-    // For these two: it holds a pod's data or an object of the chart, and the sync deletes it to make it again.
+    // It holds a pod's data, and the sync deletes it to make it again. A definition would not do: Argo CD updates those in place.
     on_upgrade("claim-force-replaced", |draft| draft.pick(draft.vital(&[CLAIM])).map(force_replace)),
-    on_upgrade("definition-force-replaced", |draft| draft.pick(draft.definitions_in_use()).map(force_replace)),
     // The hook runs in a sync, but a change to hooks alone starts none, so the new one never runs.
     on_upgrade("only-hook-changed", |draft| {
         let hook = draft.pick(draft.workloads(Role::Hook));
