@@ -40,7 +40,7 @@ fn freeze_a_process_in(sandbox: &Sandbox, node: &str) {
     let state = || docker(sandbox, &format!("exec {node} sh -c '{state}'"));
     eventually("the freeze", || state() == "FROZEN" || state().contains("frozen 1"));
     if state() != "FROZEN" {
-        // Not `eprintln!`, whose words the test runner hides when a test passes.
+        #[expect(clippy::explicit_write, reason = "the test runner hides what `eprintln!` says when a test passes")]
         writeln!(std::io::stderr(), "cgroup v2 lets a frozen process be killed, so thawing a node is not tested here").unwrap();
     }
 }
