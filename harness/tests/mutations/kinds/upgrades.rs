@@ -57,7 +57,13 @@ pub const KINDS: &[Kind] = &[
     on_upgrade("claim-force-replaced", |draft| draft.pick(draft.vital(&[CLAIM])).map(force_replace)),
     // The hook runs in a sync, but a change to hooks alone starts none, so the new one never runs.
     on_upgrade("only-hook-changed", |draft| {
-        let hook = draft.pick(draft.workloads(Role::Hook));
+        // One that is only for installs is not meant to run again.
+        let runs_on_upgrade = |index: &usize| {
+            let words = draft.objects[*index]["metadata"]["annotations"]["helm.sh/hook"].as_str();
+            words.is_none_or(|words| words.contains("upgrade"))
+        };
+        let hooks = draft.workloads(Role::Hook).into_iter().filter(runs_on_upgrade).collect();
+        let hook = draft.pick(hooks);
         hook.map(|hook| hook.entry(MAIN_CONTAINER).push("/env", json!({"name": "SCHEMA", "value": "2"})))
     }),
 ];
