@@ -83,6 +83,11 @@ pub trait Cluster {
     /// The pinned one is built without its web pages.
     fn dashboard_command(&self) -> String;
 
+    /// Where no container runs: the socket through which the API server calls webhooks and aggregated APIs.
+    fn egress_socket(&self) -> Option<PathBuf> {
+        None
+    }
+
     fn audit_log(&mut self) -> Result<AuditLog>;
 
     fn manifest_cache(&self) -> LocalBoxFuture<'_, Result<ManifestCache>>;

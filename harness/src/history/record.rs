@@ -64,6 +64,13 @@ pub enum Entry {
     },
     /// The file that rendered each object.
     Origins(Vec<(Key, String)>),
+    /// The render of this Application failed on a feature that works under `helm install` and not under Argo CD.
+    /// `place` is the file and line that use it.
+    HelmOnly {
+        app: Key,
+        feature: String,
+        place: String,
+    },
     Request(Request),
     Fetch(Fetch),
     /// A pod, known by its address, looked up an outside name or tried an outside address.

@@ -35,6 +35,8 @@ pub enum Diagnosis {
     },
     OperationFailed,
     TemplateError,
+    /// The template relies on this feature of Helm.
+    HelmOnly(String),
     Source(SourceFault),
     EmptyRoot,
     Generator,

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::{data, digest, files, pki::Authority};
 
 pub const AUDIT_LOG: &str = "audit.jsonl";
+pub const EGRESS_SOCKET: &str = "egress.sock";
 /// These programs live for seconds, and would spend a good part of them collecting garbage.
 pub const GO_TUNING: [(&str, &str); 2] = [("GOGC", "400"), ("GOMEMLIMIT", "1GiB")];
 /// etcd wants a port in the name of a socket.
@@ -24,10 +25,9 @@ impl LocalCluster {
 
     pub(super) fn start_api_server(&mut self, address: SocketAddr) -> Result<()> {
         files::write(&self.folder.join("audit-policy.yaml"), data::text("audit-policy.yaml"))?;
-        // No webhook runs here. Sending their calls to a socket that does not exist fails them at
-        // once, and keeps the API server from dialling addresses that a chart chose.
-        let nowhere = json!({"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": "no-container-runs-here"}}});
-        let selections = ["cluster", "controlplane"].map(|name| json!({"name": name, "connection": nowhere}));
+        // Every call to a webhook goes to a socket of ours, so the API server never dials an address that a chart chose.
+        let tunnel = json!({"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": EGRESS_SOCKET}}});
+        let selections = ["cluster", "controlplane"].map(|name| json!({"name": name, "connection": tunnel}));
         let egress = json!({"apiVersion": "apiserver.k8s.io/v1beta1", "kind": "EgressSelectorConfiguration", "egressSelections": selections});
         files::write(&self.folder.join("egress.json"), egress.to_string())?;
         self.run(

@@ -129,6 +129,10 @@ impl Cluster for LocalCluster {
         crate::command::shell_words(["sh", &self.folder.join(DASHBOARD).to_string_lossy()])
     }
 
+    fn egress_socket(&self) -> Option<PathBuf> {
+        Some(self.folder.join(control_plane::EGRESS_SOCKET))
+    }
+
     fn audit_log(&mut self) -> Result<AuditLog> {
         let mut tail = self.supervisor.command("tail".as_ref());
         tail.args(["-F", "-s", "0.02", "-n", "+1", control_plane::AUDIT_LOG]).stdout(Stdio::piped()).stderr(Stdio::null());

@@ -23,6 +23,9 @@ pub fn remedy(world: &World, diagnosis: &Diagnosis) -> (String, Vec<Fix>) {
         Diagnosis::Timeout => "Nothing proves that it is stuck. If it is only slow, raise --timeout.",
         Diagnosis::OperationFailed => "Mend what the message names.",
         Diagnosis::TemplateError => "Mend the template or the values. `helm template` shows the same error.",
+        Diagnosis::HelmOnly(feature) => {
+            &format!("Let the template render without `{feature}`: take what it needs from values, or fall back on a default.")
+        }
         Diagnosis::Source(fault) => source(*fault),
         Diagnosis::EmptyRoot => "Check the path, and the values that switch the templates on.",
         Diagnosis::Generator => "Mend the generator or the template.",

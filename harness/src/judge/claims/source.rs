@@ -23,7 +23,10 @@ impl Rule for Source {
         let describe = |obstacle: &Obstacle| match obstacle {
             Obstacle::Source { app, fault, words } => {
                 let code = if *fault == SourceFault::Render { Code::RenderError } else { Code::SyncFailed };
-                Some(Fault::new(code, format!("{}: {words}", named(world, app)), [app], Diagnosis::Source(*fault)))
+                Some(blaming_helm(
+                    world,
+                    Fault::new(code, format!("{}: {words}", named(world, app)), [app], Diagnosis::Source(*fault)),
+                ))
             }
             Obstacle::EmptyRoot => {
                 let message = format!("{} renders nothing, which Argo CD would call Synced and Healthy", world.root);
@@ -44,7 +47,18 @@ impl Rule for Source {
 pub fn template_error(world: &World, words: &str) -> Fault {
     let words =
         words.lines().filter(|line| !line.is_empty() && !line.starts_with("Use --debug")).collect::<Vec<_>>().join("\n  ");
-    Fault::new(Code::RenderError, words.trim_start_matches("Error: ").into(), [&world.root], Diagnosis::TemplateError)
+    let message = words.trim_start_matches("Error: ").into();
+    blaming_helm(world, Fault::new(Code::RenderError, message, [&world.root], Diagnosis::TemplateError))
+}
+
+/// Says so if the render fails only because Argo CD does not run `helm install`.
+fn blaming_helm(world: &World, fault: Fault) -> Fault {
+    let Some((feature, place)) = world.helm_only.get(&fault.objects[0]).filter(|_| fault.code == Code::RenderError) else {
+        return fault;
+    };
+    let why = "Argo CD runs `helm template`, with no cluster and no release";
+    let message = format!("{}\n  it relies on `{feature}` ({place}), which works under `helm install`; {why}", fault.message);
+    Fault { message, diagnosis: Diagnosis::HelmOnly(feature.clone()), ..fault }
 }
 
 /// A version range that still resolves to the old chart has upgraded nothing.

@@ -79,6 +79,8 @@ pub struct World {
     /// The Application that last rendered each object.
     pub renderer: HashMap<Key, Key>,
     pub origins: BTreeMap<Key, String>,
+    /// By Application, the feature of Helm that its failed render relies on, and where.
+    pub helm_only: BTreeMap<Key, (String, String)>,
     pub mirror: Vec<String>,
     pub logs: BTreeMap<Key, String>,
     /// Every pod that has started, as last seen, with its workload. A deleted hook's pod stays here.
@@ -116,6 +118,7 @@ impl World {
             touched: BTreeSet::new(),
             renderer: HashMap::new(),
             origins: BTreeMap::new(),
+            helm_only: BTreeMap::new(),
             mirror: Vec::new(),
             logs: BTreeMap::new(),
             started_pods: BTreeMap::new(),
@@ -157,6 +160,7 @@ impl World {
                 self.step.refused_pods.extend(refusal.clone().map(|words| (workload.clone(), words)))
             }
             Entry::Origins(origins) => self.origins.extend(origins.iter().cloned()),
+            Entry::HelmOnly { app, feature, place } => self.helm_only.extend([(app.clone(), (feature.clone(), place.clone()))]),
             Entry::Mirror(images) => self.mirror.clone_from(images),
             Entry::Request(request) => self.note_request(request),
             Entry::Fetch(fetch) => self.step.fetches.push(fetch.clone()),
