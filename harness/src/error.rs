@@ -43,6 +43,13 @@ pub struct Refusal {
     pub message: String,
 }
 
+impl Refusal {
+    /// The harness installs no webhook and no admission policy, so such a refusal came with the scenario.
+    pub fn is_admissions(&self) -> bool {
+        self.message.contains("webhook") || self.message.contains("AdmissionPolicy")
+    }
+}
+
 impl Error {
     pub fn input(message: impl Into<String>) -> Self {
         Self::Input(message.into())

@@ -8,6 +8,7 @@ pub const YAML_DEPTH: usize = 128;
 /// All that is served from one repository, or unpacked from one archive.
 pub const TREE_BYTES: u64 = 512 * MIB;
 pub const TREE_FILES: usize = 100_000;
+pub const NODES: usize = 100;
 pub const SCENARIOS: usize = 2_000;
 
 pub fn mebibytes(bytes: u64) -> u64 {

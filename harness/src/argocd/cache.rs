@@ -23,7 +23,7 @@ pub struct CacheKey {
 impl ManifestCache {
     pub async fn connect(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, password: &str) -> Result<Self> {
         let login = redis::RedisConnectionInfo::default().set_password(password);
-        let config = redis::AsyncConnectionConfig::new().set_response_timeout(Some(crate::wait::PATIENCE));
+        let config = redis::AsyncConnectionConfig::new().set_response_timeout(Some(crate::wait::patience()));
         let (connection, driver) =
             MultiplexedConnection::new_with_config(&login, stream, config).await.attempt("log in to Redis")?;
         tokio::spawn(driver);
@@ -43,6 +43,20 @@ impl ManifestCache {
         }
         entries.sort();
         Ok(entries.split_off(entries.len().saturating_sub(app.rendering_sources())))
+    }
+
+    /// Each object that the controller last found OutOfSync in an Application: as a sync would leave it, and as it is.
+    pub async fn comparisons(&mut self, app: &str) -> Result<Vec<(Object, Object)>> {
+        let pattern = format!("app|managed-resources|{app}|*");
+        let keys: Vec<String> = redis::cmd("KEYS").arg(pattern).query_async(&mut self.0).await.attempt("list comparisons")?;
+        let Some(key) = keys.first() else { return Ok(Vec::new()) };
+        let packed: Vec<u8> = redis::cmd("GET").arg(key).query_async(&mut self.0).await.attempt("read a comparison")?;
+        let forms = |resource: &Value| {
+            let form = |field| serde_json::from_str(resource.text(field)).ok().filter(Value::is_object).map(Object::from);
+            form("/predictedLiveState").zip(form("/normalizedLiveState")).filter(|_| resource.is_true("/modified"))
+        };
+        // The entry may have expired since it was listed, and a finding stands without it.
+        Ok(unpack(&packed).unwrap_or_default().list("").iter().filter_map(forms).collect())
     }
 
     /// `None` when the cache holds a failure in place of manifests.

@@ -26,6 +26,7 @@ pub struct Execution {
 
 impl Execution {
     pub fn start(settings: &Settings, scenarios: &[Scenario]) -> Result<Self> {
+        crate::wait::chosen_patience()?;
         let (runtime, live, scratch) = (super::runtime()?, Live::default(), RunFolder::new()?);
         let engine = match settings.provider {
             ProviderChoice::Local => None,

@@ -66,7 +66,7 @@ impl Engine {
         let connect = async { bollard::Docker::connect_with_host(&host())?.negotiate_version().await };
         let cause = match tokio::time::timeout(Duration::from_secs(5), connect).await {
             Ok(Ok(docker)) if cli().arg("--version").text().await.is_ok() => {
-                return Ok(Self(docker.with_timeout(wait::PATIENCE)));
+                return Ok(Self(docker.with_timeout(wait::patience())));
             }
             Ok(Ok(_)) => "the docker command is not on PATH".into(),
             Ok(Err(error)) => crate::error::with_causes(&error),

@@ -22,7 +22,7 @@ pub use stubs::STUBS;
 
 use crate::argocd::{Installation, cache::ManifestCache};
 use crate::error::{Error, Result};
-use crate::model::{Provider, Store};
+use crate::model::{Provider, Store, selector::ZONE};
 use crate::scenario::Scenario;
 use crate::sources::Sources;
 use crate::toolchain::{ImageSource, Toolchain};
@@ -71,6 +71,18 @@ pub struct Traffic {
     pub outside: BTreeSet<(String, String)>,
     /// Names that the cluster's DNS answered with a record.
     pub resolved: BTreeSet<(String, String)>,
+}
+
+/// The labels that put a node, counted from 0, in its zone and among the workers.
+pub fn place_of_node(index: usize) -> serde_json::Value {
+    let zone = ["zone-a", "zone-b", "zone-c"][index % 3];
+    serde_json::json!({ZONE: zone, "topology.kubernetes.io/region": "region-1", "node-role.kubernetes.io/worker": ""})
+}
+
+/// Beside [`Cluster::egress_socket`]: the only authority that the API server trusts where a configuration names none.
+/// It is read at the first such call.
+pub fn trusted_authority_file(socket: &std::path::Path) -> PathBuf {
+    socket.with_extension("pem")
 }
 
 /// One scenario's cluster, whichever provider made it.

@@ -18,6 +18,8 @@ pub enum EvidenceKind {
     Containers,
     /// The names and addresses that pods reached for.
     Lookups,
+    /// Our own servers showed that they work before silence was taken as proof.
+    Canaries,
 }
 
 impl EvidenceKind {
@@ -30,6 +32,7 @@ impl EvidenceKind {
             Self::Barriers => "proof that the watches had caught up",
             Self::Containers => "containers",
             Self::Lookups => "lookups by pods",
+            Self::Canaries => "proof that our own servers worked",
         }
     }
 }

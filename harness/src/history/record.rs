@@ -1,12 +1,12 @@
 //! The history's format. Stored histories must stay readable: add fields with defaults, and rename nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::EvidenceKind;
 
-use crate::model::{Allowance, Expect, Fetch, Gate, Key, Object, Provider, Step};
+use crate::model::{Allowance, Expect, Fetch, Gate, Key, Object, Part, Provider, Step};
 
 pub const FORMAT: u32 = 2;
 
@@ -64,6 +64,29 @@ pub enum Entry {
     },
     /// The file that rendered each object.
     Origins(Vec<(Key, String)>),
+    /// The line of its file that sets a field of an object. An empty field means the object itself.
+    Line {
+        object: Key,
+        field: Vec<String>,
+        line: usize,
+    },
+    /// The two forms of an OutOfSync object that Argo CD compared: as a sync would leave it, and as it is.
+    Compared {
+        predicted: Object,
+        live: Object,
+    },
+    /// The harness played this part for the object.
+    StoodIn {
+        part: Part,
+        object: Key,
+    },
+    /// Admission refused a stand-in's write to the object, in these words.
+    Obstructed {
+        object: Key,
+        words: String,
+    },
+    /// Each of our own servers did a small piece of work, after so many milliseconds.
+    Canary(BTreeMap<String, u64>),
     /// The render of this Application failed on a feature that works under `helm install` and not under Argo CD.
     /// `place` is the file and line that use it.
     HelmOnly {

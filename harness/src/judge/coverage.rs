@@ -2,8 +2,38 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use super::evidence::{World, words::some_of};
-use crate::model::{ADMISSION, Json, Object, is_stubbed_kind, position, workload};
+use crate::model::{ADMISSION, Json, Key, Object, Part, is_stubbed_kind, position, workload};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StandInUse {
+    pub name: Part,
+    pub assumption: String,
+    /// All that it stood in for, as `Kind/namespace/name`.
+    pub objects: Vec<String>,
+}
+
+pub fn stand_ins(world: &World) -> Vec<StandInUse> {
+    let simulated = world.started_pods.values().filter(|_| !world.runs_containers()).map(|(_, workload)| workload.clone());
+    let uses = [(Part::Node, simulated.collect())].into_iter().chain(world.stood_in.clone());
+    let describe = |(name, objects): (Part, BTreeSet<Key>)| StandInUse {
+        name,
+        assumption: name.assumption().into(),
+        objects: objects.iter().map(Key::id).collect(),
+    };
+    uses.filter(|(_, objects)| !objects.is_empty()).map(describe).collect()
+}
+
+/// The CronJobs that have started no Job, in any step.
+pub fn idle_cron_jobs(world: &World) -> Option<String> {
+    let rendered = world.ever_rendered.iter().filter(|key| key.is("batch", "CronJob") && !world.baseline.contains(key));
+    let has_run = |key: &Key| world.started_pods.values().any(|(_, workload)| workload == key);
+    let idle: BTreeSet<_> = rendered.filter(|key| !has_run(key)).map(Key::to_string).collect();
+    (!idle.is_empty()).then(|| format!("CronJobs that never ran: {}", Vec::from_iter(idle).join(", ")))
+}
 
 pub fn not_covered(world: &World) -> Vec<String> {
     let header = &world.header;
@@ -30,7 +60,10 @@ pub fn not_covered(world: &World) -> Vec<String> {
         world.apps().map(|app| app.0.key()).filter(|key| world.is_stubbed(key)).map(|key| key.name).collect(),
     );
     if !world.runs_containers() {
-        add("webhooks, which were not called", names(&|object| object.key().group == ADMISSION && object.has("/webhooks")));
+        add(
+            "what webhooks would decide, since none ran",
+            names(&|object| object.key().group == ADMISSION && object.has("/webhooks")),
+        );
     }
     if header.openshift_stubs {
         add("objects of stubbed APIs", names(&|object| is_stubbed_kind(&object.key())));

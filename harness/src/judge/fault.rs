@@ -19,6 +19,10 @@ pub struct Fault {
     pub further_causes: usize,
     pub cycle: Vec<String>,
     pub diagnosis: Diagnosis,
+    /// The field of the first object that is at fault, as a path. Empty if it is the object as a whole.
+    pub field: Vec<String>,
+    /// Whether it rests only on time having run out, which slow servers of ours could explain.
+    pub is_lateness: bool,
 }
 
 /// What the evidence says of a fault, as far as its remedy depends on it.
@@ -28,10 +32,18 @@ pub enum Diagnosis {
     WebhookDown(Option<Key>),
     Deadlock(Vec<Vec<Wait>>),
     Timeout,
+    /// The timer is due after this many seconds.
+    LateTimer(i64),
+    Silent,
+    Unplaceable {
+        workload: Key,
+        is_rollout: bool,
+    },
     TaskFailed {
         object: Key,
         cause: Cause,
         was_rejected: bool,
+        words: String,
     },
     OperationFailed,
     TemplateError,
@@ -46,9 +58,12 @@ pub enum Diagnosis {
     Held(Option<Key>),
     DeleteHookLacks(Key),
     StillThere,
-    Unhealthy,
+    Unhealthy(Key),
     KilledByProbe,
-    PodRefused,
+    PodRefused {
+        workload: Key,
+        words: String,
+    },
     PodLacks(Need),
     UnknownPort,
     LeadsNowhere,
@@ -90,6 +105,7 @@ pub enum DriftCause {
     Random,
     OtherWriter,
     Normalised,
+    Dropped,
     /// The comparison ignores the field, and a sync writes it all the same.
     IgnoredButWritten,
 }
@@ -107,7 +123,30 @@ impl Fault {
     pub fn new<'a>(code: Code, message: String, objects: impl IntoIterator<Item = &'a Key>, diagnosis: Diagnosis) -> Self {
         let mut seen = BTreeSet::new();
         let objects = objects.into_iter().filter(|key| seen.insert(*key)).cloned().collect();
-        Self { code, former_code: None, message, objects, further_causes: 0, cycle: Vec::new(), diagnosis }
+        Self {
+            code,
+            former_code: None,
+            message,
+            objects,
+            further_causes: 0,
+            cycle: Vec::new(),
+            diagnosis,
+            field: Vec::new(),
+            is_lateness: false,
+        }
+    }
+
+    /// `field` is written as the API server writes it: `spec.ports[0].name`.
+    pub fn at(self, field: &str) -> Self {
+        Self { field: field.split(['.', '[', ']']).filter(|part| !part.is_empty()).map(Into::into).collect(), ..self }
+    }
+
+    pub fn at_path(self, path: &[String]) -> Self {
+        Self { field: path.to_vec(), ..self }
+    }
+
+    pub fn late(self, is_lateness: bool) -> Self {
+        Self { is_lateness, ..self }
     }
 
     pub fn formerly(self, code: impl Into<Option<Code>>) -> Self {

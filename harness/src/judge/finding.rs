@@ -22,6 +22,9 @@ pub struct Finding {
     /// The files that rendered the objects, relative to the working directory where they are below it.
     #[serde(default)]
     pub files: Vec<String>,
+    /// The line, in the first of `files`, of what is at fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
     /// For a deadlock, the things that wait on each other: each on the next, and the last on the first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cycle: Vec<String>,
@@ -52,6 +55,8 @@ impl Finding {
     pub(super) fn new(world: &World, step: &str, fault: Fault, (advice, fixes): (String, Vec<Fix>)) -> Self {
         let mut files: Vec<_> = fault.objects.iter().filter_map(|key| world.origins.get(key).cloned()).collect();
         files.dedup();
+        let line = fault.objects.first().and_then(|key| world.lines.get(&(key.clone(), fault.field)).copied());
+        let place = files.first().zip(line).map(|(file, line)| format!("\nSee {file}:{line}."));
         Self {
             code: fault.code,
             former_code: fault.former_code,
@@ -60,7 +65,8 @@ impl Finding {
             step: step.into(),
             cycle: fault.cycle,
             further_causes: fault.further_causes,
-            advice,
+            advice: advice + &place.unwrap_or_default(),
+            line,
             files,
             fixes,
         }

@@ -8,7 +8,7 @@ use super::claims::{self, Answer, RULES, StepEnd};
 use super::evidence::{World, words::some_of};
 use super::fault::{Diagnosis, Fault};
 use super::outcome::{Outcome, Seconds, surprises};
-use super::{advice, coverage::not_covered, finding::Finding, timeline::Moment};
+use super::{advice, coverage::idle_cron_jobs, coverage::not_covered, coverage::stand_ins, finding::Finding, timeline::Moment};
 use crate::history::{Entry, EvidenceKind};
 use crate::model::{Code, Step, Verdict};
 
@@ -74,6 +74,21 @@ fn push_new<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>)
     }
 }
 
+/// Why the fault may be that of our own servers.
+fn why_not_to_blame(world: &World, fault: &Fault) -> Option<String> {
+    let (servers, step) = (&world.servers, world.current_step().map_or("", Step::name));
+    let starved = || servers.starvation().map(|share| format!("this machine was short of CPU for {share}% of the time"));
+    if !world.trusts_silence() {
+        None
+    } else if servers.canary.is_none() {
+        Some(format!("`{step}` has findings, and the history has no {}", EvidenceKind::Canaries.words()))
+    } else {
+        let has_run_out = fault.is_lateness && world.now >= world.step.started + world.step.bound;
+        let excuse = servers.delay().or_else(starved).filter(|_| has_run_out)?;
+        Some(format!("`{step}` ran out of time, but {excuse}. Run fewer --jobs, or with a longer --timeout"))
+    }
+}
+
 fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default()
 }
@@ -120,6 +135,7 @@ impl Ledger {
         for (index, rule) in RULES.iter().enumerate() {
             let (claim, Answer { faults, doubts, assumed, held, notes }) = (rule.claim(), end.answer(*rule));
             is_explained |= !faults.is_empty() || !doubts.is_empty();
+            push_new(&mut self.errors, faults.iter().filter_map(|fault| why_not_to_blame(world, fault)));
             push_new(&mut self.notes, notes);
             push_new(&mut self.assumed, assumed.map(|assumption| (claim, assumption)));
             self.held.extend(held.map(|shown| ((claim, index), shown)));
@@ -259,7 +275,8 @@ impl Ledger {
             surprises: Vec::new(),
             notes: self.notes.iter().cloned().chain(idle).collect(),
             converged: is_complete && self.may_continue(),
-            not_covered: self.not_covered.iter().cloned().chain(unreached).collect(),
+            not_covered: self.not_covered.iter().cloned().chain(idle_cron_jobs(world)).chain(unreached).collect(),
+            stand_ins: stand_ins(world),
             advice_passed: self.advice_passed,
             mode: header.mode.clone(),
             argocd: header.argocd.clone(),

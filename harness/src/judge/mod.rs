@@ -19,7 +19,7 @@ mod tests;
 mod timeline;
 
 pub use claim::{Claim, ClaimName, ClaimState};
-pub use evidence::{Progress, World, diff::absent_fields};
+pub use evidence::{Progress, World, diff::absent_fields, unattended::awaiting_operators, webhooks::may_be_injected};
 pub use finding::{Finding, Fix};
 pub use outcome::Outcome;
 
@@ -87,9 +87,10 @@ impl Judge {
         self.ledger.conclude(self.world(), Vec::new(), true)
     }
 
-    /// Whether ending the step now would give findings, and so whether more evidence is worth collecting.
-    pub fn has_findings(&self) -> bool {
+    /// The object and field at fault in each finding that ending the step now would give. With none, no more evidence is needed.
+    pub fn suspects(&self) -> Vec<(Option<Key>, Vec<String>)> {
         let end = StepEnd::of(&self.evidence);
-        RULES.iter().any(|rule| !end.answer(*rule).faults.is_empty())
+        let faults = RULES.iter().flat_map(|rule| end.answer(*rule).faults);
+        faults.map(|fault| (fault.objects.into_iter().next(), fault.field)).collect()
     }
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::evidence::words::some_of;
-use super::{claim::Claim, finding::Finding, timeline::Moment};
+use super::{claim::Claim, coverage::StandInUse, finding::Finding, timeline::Moment};
 use crate::model::{Expect, Provider, Verdict};
 
 /// One scenario's result.
@@ -30,6 +30,9 @@ pub struct Outcome {
     pub notes: Vec<String>,
     /// What this scenario says nothing about.
     pub not_covered: Vec<String>,
+    /// What the harness played, in place of the real thing.
+    #[serde(default)]
+    pub stand_ins: Vec<StandInUse>,
     /// Whether every step reached its goal.
     pub converged: bool,
     /// Whether the advice passed on a fresh cluster, if it was tried.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Json, Key, Object};
+use super::{ADMISSION, Json, Key, Object};
 
 /// `None` for anything but a Service that picks pods by their labels.
 pub fn selector(service: &Object) -> Option<Vec<(&str, &str)>> {
@@ -19,4 +19,37 @@ pub fn backends(ingress: &Object) -> BTreeSet<Key> {
     let real = services
         .filter(|service| ingress.kind() == "Ingress" && !service.is_null() && service.text("/port/name") != "use-annotation");
     real.map(|service| Key::new("", "Service", ingress.namespace(), service.text("/name"))).collect()
+}
+
+/// A call that the API server makes to a Service: one admission webhook, or an aggregated API.
+#[derive(Clone, Copy)]
+pub struct Callback<'a> {
+    pub configuration: &'a Object,
+    client: &'a serde_json::Value,
+}
+
+impl<'a> Callback<'a> {
+    pub const KINDS: [(&'static str, &'static str); 3] = [
+        (ADMISSION, "ValidatingWebhookConfiguration"),
+        (ADMISSION, "MutatingWebhookConfiguration"),
+        ("apiregistration.k8s.io", "APIService"),
+    ];
+
+    pub fn all(configuration: &'a Object) -> impl Iterator<Item = Self> {
+        let clients =
+            configuration.list("/webhooks").iter().map(|webhook| &webhook["clientConfig"]).chain([&configuration["spec"]]);
+        clients.filter(|client| client.has("/service")).map(move |client| Self { configuration, client })
+    }
+
+    pub fn service(self) -> Key {
+        Key::new("", "Service", self.client.text("/service/namespace"), self.client.text("/service/name"))
+    }
+
+    pub fn names_an_authority(self) -> bool {
+        !self.client.text("/caBundle").is_empty()
+    }
+
+    pub fn trusts_anyone(self) -> bool {
+        self.client.is_true("/insecureSkipTLSVerify")
+    }
 }

@@ -14,6 +14,28 @@ pub const CRD: &str = "CustomResourceDefinition";
 pub const UNRECORDED: [&str; 7] =
     ["Lease", "Endpoints", "EndpointSlice", "ControllerRevision", "IPAddress", "FlowSchema", "PriorityLevelConfiguration"];
 
+/// The groups under `k8s.io` that the API server itself serves. Projects define many others by CRD.
+const STOCK_GROUPS: [&str; 18] = [
+    "admissionregistration",
+    "apiextensions",
+    "apiregistration",
+    "authentication",
+    "authorization",
+    "certificates",
+    "coordination",
+    "discovery",
+    "events",
+    "flowcontrol.apiserver",
+    "internal.apiserver",
+    "networking",
+    "node",
+    "rbac.authorization",
+    "resource",
+    "scheduling",
+    "storage",
+    "storagemigration",
+];
+
 /// Reads by JSON pointer, where an absent field is the empty value of its type.
 pub trait Json {
     fn at(&self, pointer: &str) -> &Value;
@@ -90,8 +112,7 @@ impl Key {
 
     /// Whether the kind comes with Kubernetes, so that a stock controller looks after it.
     pub fn is_built_in(&self) -> bool {
-        let stock = self.group.ends_with(".k8s.io") && !self.group.contains("gateway.") && !self.group.starts_with("snapshot.");
-        stock || !self.group.contains('.')
+        !self.group.contains('.') || self.group.strip_suffix(".k8s.io").is_some_and(|name| STOCK_GROUPS.contains(&name))
     }
 
     /// Whether Kubernetes makes the object by itself, for a namespace, a claim or an occurrence.
@@ -264,6 +285,13 @@ impl FromIterator<Object> for Store {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_group_under_k8s_io_can_be_a_projects_own() {
+        let is_built_in = |group| Key::new(group, "Thing", "", "").is_built_in();
+        assert!(["", "apps", "networking.k8s.io", RBAC].into_iter().all(is_built_in));
+        assert!(!["externaldns.k8s.io", "autoscaling.k8s.io", "gateway.networking.k8s.io"].into_iter().any(is_built_in));
+    }
 
     #[test]
     fn patterns_name_objects_in_full_or_in_part() {

@@ -68,6 +68,10 @@ impl<'a> Pod<'a> {
         self.0.text("/spec/restartPolicy") == "Always"
     }
 
+    pub fn is_scheduled(self) -> bool {
+        self.0.has("/spec/nodeName")
+    }
+
     pub fn has_init_containers(self) -> bool {
         self.0.has("/spec/initContainers/0")
     }
@@ -126,6 +130,28 @@ impl<'a> Container<'a> {
         ["/state/terminated/exitCode", "/lastState/terminated/exitCode"]
             .iter()
             .any(|pointer| self.status.number(pointer).is_some_and(|code| code != 0))
+    }
+
+    /// Its last run that has ended: something that tells it from the other runs, and how it ended.
+    pub fn last_end(self) -> Option<(String, String)> {
+        let end = ["/state/terminated", "/lastState/terminated"].map(|pointer| self.status.at(pointer));
+        let end = end.into_iter().find(|end| !end.is_null())?;
+        let run = format!("{}{}", end.text("/containerID"), end.text("/finishedAt"));
+        Some((run, format!("code {} ({})", end["exitCode"], end.text("/reason"))))
+    }
+
+    pub fn has_readiness_probe(self) -> bool {
+        self.spec.has("/readinessProbe") || self.spec.has("/startupProbe")
+    }
+
+    /// The seconds from its start before any probe can call it ready.
+    pub fn readiness_delay(self) -> i64 {
+        let delays = ["/readinessProbe/initialDelaySeconds", "/startupProbe/initialDelaySeconds"];
+        delays.into_iter().filter_map(|pointer| self.spec.number(pointer)).max().unwrap_or(0)
+    }
+
+    pub fn running_since(self) -> Option<jiff::Timestamp> {
+        self.status.time("/state/running/startedAt")
     }
 
     pub fn liveness_probe(self) -> Option<Probe> {
@@ -253,6 +279,10 @@ impl<'a> Definition<'a> {
 
     pub fn defines(self, key: &Key) -> bool {
         key.is(self.0.text("/spec/group"), self.kind())
+    }
+
+    pub fn has_status_subresource(self) -> bool {
+        self.0.list("/spec/versions").iter().any(|version| version.has("/subresources/status"))
     }
 
     pub fn serves(self, version: &str) -> bool {

@@ -80,6 +80,18 @@ pub fn is_selected_by(workload: &Object, service: &Object) -> bool {
     workload.namespace() == service.namespace() && service.has("/spec/selector") && pod_template(workload).is_some_and(picks)
 }
 
+/// The pods that a Service leads to now.
+pub fn ready_behind<'a>(service: &'a Object, store: &'a Store) -> impl Iterator<Item = &'a Object> {
+    let pods = store.in_namespace("", "Pod", service.namespace());
+    pods.filter(move |pod| is_selected_by(pod, service) && pod.holds("Ready") && !pod.is_terminating())
+}
+
+pub fn mounted_secrets(pod: &Object) -> impl Iterator<Item = Key> {
+    let sources = volumes(pod).flat_map(|volume| volume.list("/projected/sources").iter().chain([volume]));
+    let names = sources.filter_map(|source| source["secret"]["secretName"].as_str().or(source["secret"]["name"].as_str()));
+    names.map(|name| Key::new("", "Secret", pod.namespace(), name))
+}
+
 pub fn claims(object: &Object) -> impl Iterator<Item = Key> {
     let names = volumes(object).filter_map(|volume| volume.at("/persistentVolumeClaim/claimName").as_str());
     names.map(|name| Key::new("", "PersistentVolumeClaim", object.namespace(), name))

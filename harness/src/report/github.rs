@@ -46,7 +46,8 @@ pub fn annotations(report: &Report) -> String {
     let mut text = String::new();
     for outcome in report.unexpected() {
         for finding in &outcome.findings {
-            let file = finding.files.first().map(|file| format!("file={},", property(file))).unwrap_or_default();
+            let line = finding.line.map(|line| format!("line={line},")).unwrap_or_default();
+            let file = finding.files.first().map(|file| format!("file={},{line}", property(file))).unwrap_or_default();
             let title = property(&format!("{} in {} on {}", finding.code, outcome.name, outcome.provider));
             text += &format!("::error {file}title={title}::{}\n", data(&format!("{}\n{}", finding.message, finding.advice)));
         }

@@ -5,7 +5,7 @@ use http::Method;
 use super::{Session, preview, stage::Version};
 use crate::error::Result;
 use crate::history::Entry;
-use crate::model::{Key, Object, Workload};
+use crate::model::{Key, Object, Workload, lines};
 
 const LOG_LINES: usize = 8;
 
@@ -13,11 +13,39 @@ impl Session<'_> {
     pub async fn collect_evidence(&mut self, version: &Version) -> Result<()> {
         self.record_lookups().await?;
         self.try_pods_of_cron_jobs().await?;
-        if self.recorder.judge.has_findings() {
-            self.record_logs().await?;
-            self.record_origins(version).await;
+        if self.recorder.judge.suspects().is_empty() {
+            return Ok(());
+        }
+        if self.world().servers.canary.is_none() {
+            self.run_canary().await?;
+        }
+        self.record_logs().await?;
+        self.record_comparisons().await?;
+        self.record_origins(version).await;
+        self.record_lines();
+        Ok(())
+    }
+
+    /// How Argo CD itself sees each OutOfSync object, after all its normalisations.
+    async fn record_comparisons(&mut self) -> Result<()> {
+        for app in self.world().apps().map(|app| app.0.key()).collect::<Vec<_>>() {
+            for (predicted, live) in self.renders.cache.comparisons(&app.name).await? {
+                let [predicted, live] = [predicted, live].map(|object| self.recorder.redactor.object(object));
+                self.recorder.record(Entry::Compared { predicted, live });
+            }
         }
         Ok(())
+    }
+
+    fn record_lines(&mut self) {
+        for (object, field) in self.recorder.judge.suspects() {
+            let Some(object) = object else { continue };
+            // A template inside a package has no file, and a finding stands without its line.
+            let text = self.world().origins.get(&object).and_then(|file| std::fs::read_to_string(file).ok());
+            if let Some(line) = text.and_then(|text| lines::of_field(&text, &object, &field)) {
+                self.recorder.record(Entry::Line { object, field, line });
+            }
+        }
     }
 
     /// If an alias was never read while something came from outside, the original may have been tested in its place.

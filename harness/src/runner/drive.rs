@@ -9,7 +9,7 @@ use crate::cluster::Api;
 use crate::error::{Error, Result};
 use crate::history::{Entry, Question};
 use crate::judge::Progress;
-use crate::model::{Activity, Json};
+use crate::model::{Activity, Json, Step};
 
 /// In milliseconds. It outlasts the wave delay, during which a sync shows no sign of life.
 const QUIET: u64 = 3_000;
@@ -54,13 +54,26 @@ impl Session<'_> {
             }
             let is_stale = self.is_quiet() && now >= self.world().changed.max(self.world().refreshed.unwrap_or(0)) + STALE;
             if self.may_end(&progress) || is_stale || now >= deadline {
+                if self.rests_on_silence(&progress) {
+                    self.run_canary().await?;
+                }
                 self.refresh("normal").await?;
                 let progress = self.progress().await?;
-                if self.may_end(&progress) || now >= deadline {
+                let is_vouched_for = progress == Progress::Done || self.has_fresh_canary() || self.recorder.judge.is_restless();
+                if self.may_end(&progress) && is_vouched_for || now >= deadline {
                     return Ok(());
                 }
             }
         }
+    }
+
+    /// Whether the step could end on the strength of something not having happened.
+    fn rests_on_silence(&self, progress: &Progress) -> bool {
+        *progress != Progress::Done || matches!(self.world().current_step(), Some(Step::Settle | Step::Edit(_)))
+    }
+
+    fn has_fresh_canary(&self) -> bool {
+        self.world().servers.canary >= Some(self.world().changed)
     }
 
     fn is_quiet(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The first record of a history: all that the judge must know about the scenario.
 
-use crate::history::EvidenceKind::{Audit, Barriers, Containers, Fetches, Lookups, Objects, Renders};
+use crate::history::EvidenceKind::{Audit, Barriers, Canaries, Containers, Fetches, Lookups, Objects, Renders};
 use crate::history::{self, Header};
 use crate::model::{Provider, Step};
 use crate::scenario::Scenario;
@@ -8,7 +8,7 @@ use crate::scenario::Scenario;
 /// `steps` and `rerun` come with their secrets hidden.
 pub fn of(scenario: &Scenario, provider: Provider, steps: Vec<Step>, rerun: String) -> Header {
     let (options, mode) = (&scenario.options, &scenario.mode);
-    let (evidence, real) = ([Objects, Renders, Audit, Fetches, Barriers], crate::cluster::runs_containers(provider));
+    let (evidence, real) = ([Objects, Renders, Audit, Fetches, Barriers, Canaries], crate::cluster::runs_containers(provider));
     let lookups = (real && mode.disconnected).then_some(Lookups);
     Header {
         format: history::FORMAT,

@@ -1,6 +1,7 @@
 //! Runs scenarios: provisions a cluster, takes the steps, and records all that happens.
 
 mod advice;
+mod canary;
 mod collect;
 mod conceal;
 mod drive;

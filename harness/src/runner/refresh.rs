@@ -20,14 +20,7 @@ const HARD: &str = "hard";
 struct RefusedRefresh {
     app: Key,
     message: String,
-    /// The harness installs no webhook and no admission policy, so those came with the scenario.
     by_admission: bool,
-}
-
-impl RefusedRefresh {
-    fn new(app: &Key, message: String) -> Self {
-        Self { app: app.clone(), by_admission: message.contains("webhook") || message.contains("AdmissionPolicy"), message }
-    }
 }
 
 impl Session<'_> {
@@ -158,7 +151,11 @@ impl Session<'_> {
                     by_admission: true,
                 }),
                 Err(refusal) if refusal.code == 404 => {}
-                Err(refusal) => refused.push(RefusedRefresh::new(key, refusal.message)),
+                Err(refusal) => refused.push(RefusedRefresh {
+                    app: key.clone(),
+                    by_admission: refusal.is_admissions(),
+                    message: refusal.message,
+                }),
             }
         }
         Ok((asked, refused))

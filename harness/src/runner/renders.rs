@@ -31,7 +31,7 @@ fn has_manifests(app: App<'_>) -> bool {
 }
 
 pub struct Renders {
-    cache: ManifestCache,
+    pub cache: ManifestCache,
     /// Each Application as last seen. The history's copy is redacted.
     apps: HashMap<Key, Object>,
     readings: HashMap<Key, Reading>,

@@ -7,7 +7,7 @@ use serde_json::json;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::watch::{Observation, Watches};
-use super::{Recorder, Status, renders::Renders};
+use super::{Recorder, Status, canary::Canaries, canary::is_canary, renders::Renders};
 use crate::cluster::{Api, Cluster, ClusterSpec, Traffic};
 use crate::error::Result;
 use crate::history::Entry;
@@ -29,6 +29,7 @@ pub struct Session<'a> {
     pub status: Status<'a>,
     pub(super) watches: Watches,
     pub(super) renders: Renders,
+    pub(super) canaries: Canaries,
     fetches: UnboundedReceiver<Fetch>,
     stand_ins: Vec<Box<dyn StandIn>>,
     /// What has been recorded as unobserved, so that each is said once.
@@ -60,12 +61,13 @@ impl<'a> Session<'a> {
         seed: Option<u32>,
         status: Status<'a>,
     ) -> Result<Self> {
-        let (api, audit, stand_ins) = (cluster.api().clone(), cluster.audit_log()?, standins::for_scenario(spec, seed));
+        let (api, audit, stand_ins) = (cluster.api().clone(), cluster.audit_log()?, standins::for_scenario(spec, cluster, seed)?);
         futures::future::try_join_all(stand_ins.iter().map(|stand_in| stand_in.install(&api))).await?;
         let (watches, cache) = tokio::try_join!(Watches::start(&api, audit), cluster.manifest_cache())?;
         recorder.record(Entry::Heartbeat { stalled: cpu_stall() });
         let mut session = Self {
             renders: Renders::new(cache),
+            canaries: Canaries::default(),
             unobserved: HashSet::new(),
             traffic: Traffic::default(),
             upgrade: None,
@@ -103,8 +105,21 @@ impl<'a> Session<'a> {
         self.cluster.supervise(self.spec, &self.recorder.judge.world().objects).await?;
         for stand_in in &mut self.stand_ins {
             let context = Context { spec: self.spec, cluster: self.cluster, api: &self.api, world: self.recorder.judge.world() };
-            if let Some(note) = stand_in.reconcile(context).await? {
-                self.recorder.record(Entry::Note(note));
+            for entry in stand_in.reconcile(context).await? {
+                let is_known = |part, object| {
+                    is_canary(object)
+                        || self.recorder.judge.world().stood_in.get(part).is_some_and(|known| known.contains(object))
+                };
+                if !matches!(&entry, Entry::StoodIn { part, object } if is_known(part, object)) {
+                    self.recorder.record(entry);
+                }
+            }
+        }
+        let obstructions = std::mem::take(&mut *self.api.obstructions());
+        for (object, words) in obstructions {
+            if !self.world().obstructed.contains_key(&object) {
+                let words = self.recorder.redactor.text(&words);
+                self.recorder.record(Entry::Obstructed { object, words });
             }
         }
         Ok(())
@@ -151,6 +166,9 @@ impl<'a> Session<'a> {
     async fn take(&mut self, observation: Observation) -> Result<()> {
         self.watches.note(&observation);
         match observation {
+            Observation::Changed(object) if is_canary(&object.key()) => drop(self.canaries.seen.insert(object)),
+            Observation::Deleted { key, .. } if is_canary(&key) => drop(self.canaries.seen.remove(&key)),
+            Observation::Request(request) if is_canary(&request.object) => {}
             Observation::Changed(app) if app.key().is_application() => return self.take_application(app).await,
             Observation::Changed(object) => self.recorder.record(Entry::Object(object)),
             Observation::Deleted { key, last, .. } => {

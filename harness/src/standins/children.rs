@@ -26,7 +26,7 @@ impl StandIn for StubChildren {
                     let _ = api.try_patch(&app.0.key(), "", &patch).await?;
                 }
             }
-            Ok(None)
+            Ok(Vec::new())
         })
     }
 }

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::{Context, Reaction, StandIn};
 use crate::digest;
 use crate::error::Result;
+use crate::history::Entry;
 use crate::model::{Json, Key, Object};
 
 const CORDON: &str = "node.kubernetes.io/unschedulable";
@@ -79,7 +80,7 @@ impl StandIn for HoldBack {
                 let tolerations: Vec<&Value> = pod.list("/spec/tolerations").iter().chain([&pass]).collect();
                 api.amend(pod, "", json!({"spec": {"tolerations": tolerations}})).await?;
             }
-            Ok(note)
+            Ok(note.map(Entry::Note).into_iter().collect())
         })
     }
 

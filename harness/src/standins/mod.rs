@@ -2,10 +2,12 @@
 
 mod addresses;
 mod children;
+mod custom_resources;
 mod hold_back;
 mod node;
 mod openshift;
 mod operator;
+mod servers;
 mod storage;
 
 use futures::future::LocalBoxFuture;
@@ -15,7 +17,7 @@ pub use hold_back::seed_for;
 
 use crate::cluster::{self, Api, Cluster, ClusterSpec};
 use crate::error::Result;
-use crate::judge::World;
+use crate::{history::Entry, judge::World};
 
 /// What a stand-in sees and acts on.
 #[derive(Clone, Copy)]
@@ -26,8 +28,8 @@ pub struct Context<'a> {
     pub world: &'a World,
 }
 
-/// Work in progress, which may end with a note for the report.
-pub type Reaction<'a> = LocalBoxFuture<'a, Result<Option<String>>>;
+/// Work in progress, which ends with what the history should say of it.
+pub type Reaction<'a> = LocalBoxFuture<'a, Result<Vec<Entry>>>;
 
 pub trait StandIn {
     /// Makes its own objects, before anything is recorded.
@@ -50,13 +52,17 @@ pub trait StandIn {
 }
 
 /// The stand-ins that a scenario needs. `seed` asks for a workload to be held back.
-pub fn for_scenario(spec: &ClusterSpec<'_>, seed: Option<u32>) -> Vec<Box<dyn StandIn>> {
+pub fn for_scenario(spec: &ClusterSpec<'_>, cluster: &dyn Cluster, seed: Option<u32>) -> Result<Vec<Box<dyn StandIn>>> {
     let mut all: Vec<Box<dyn StandIn>> = vec![
         Box::new(children::StubChildren),
         Box::new(addresses::LoadBalancers),
         Box::new(storage::Provisioner::default()),
         Box::new(operator::GitOpsOperator::default()),
+        Box::new(custom_resources::AbsentOperators::default()),
     ];
+    if let Some(socket) = cluster.egress_socket() {
+        all.push(Box::new(servers::Servers::listen(&socket)?));
+    }
     if spec.scenario.mode.openshift_stubs {
         all.push(Box::new(openshift::StubStatus));
     }
@@ -66,5 +72,5 @@ pub fn for_scenario(spec: &ClusterSpec<'_>, seed: Option<u32>) -> Vec<Box<dyn St
     if let Some(seed) = seed {
         all.push(Box::new(hold_back::HoldBack::new(seed)));
     }
-    all
+    Ok(all)
 }

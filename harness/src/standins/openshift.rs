@@ -16,7 +16,7 @@ impl StandIn for StubStatus {
                     api.amend(object, "/status", json!({"status": stub.status})).await?;
                 }
             }
-            Ok(None)
+            Ok(Vec::new())
         })
     }
 }

@@ -30,7 +30,7 @@ impl StandIn for GitOpsOperator {
                     api.apply_all(argocd.scope(&self.granted.keys().cloned().collect::<Vec<_>>())).await?;
                 }
             }
-            Ok(None)
+            Ok(Vec::new())
         })
     }
 }

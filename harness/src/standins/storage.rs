@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::{Context, Reaction, StandIn};
 use crate::cluster::{Api, VOLUMES};
 use crate::error::Result;
-use crate::model::{Json, Object};
+use crate::history::Entry;
+use crate::model::{Json, Key, Object, PROVISIONER, Part};
 
 const STORAGE_CLASS: &str = "standard";
 
@@ -25,16 +26,26 @@ impl StandIn for Provisioner {
 
     fn reconcile<'a>(&'a mut self, Context { api, cluster, world, .. }: Context<'a>) -> Reaction<'a> {
         Box::pin(async move {
-            let claims = world.objects.of_kind("", "PersistentVolumeClaim");
-            for claim in claims.filter(|claim| claim.text("/spec/storageClassName") == STORAGE_CLASS) {
+            let is_ours = |claim: &&Object| {
+                let class = Key::new("storage.k8s.io", "StorageClass", "", claim.text("/spec/storageClassName"));
+                world.objects.get(&class).is_some_and(|class| class["provisioner"] == PROVISIONER)
+            };
+            let mut entries = Vec::new();
+            for claim in world.objects.of_kind("", "PersistentVolumeClaim").filter(is_ours) {
                 let node = claim.annotation("volume.kubernetes.io/selected-node").filter(|_| !claim.has("/spec/volumeName"));
                 if let Some(node) = node.filter(|_| self.provisioned.insert(claim.uid().into())) {
                     let path = format!("{VOLUMES}/{}", claim.uid());
-                    api.apply(volume_for(claim, node, &path)).await?;
+                    let mut volume = volume_for(claim, node, &path);
+                    // Where no container runs, no folder need be there, so every node can share one.
+                    if !world.runs_containers() && claim.texts("/spec/accessModes").any(|mode| mode.ends_with("Many")) {
+                        volume["spec"]["nodeAffinity"] = Value::Null;
+                    }
+                    api.apply(volume).await?;
                     cluster.make_folder(node, &path).await?;
+                    entries.push(Entry::StoodIn { part: Part::Storage, object: claim.key() });
                 }
             }
-            Ok(None)
+            Ok(entries)
         })
     }
 }
@@ -43,7 +54,7 @@ fn storage_class() -> Value {
     json!({
         "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass",
         "metadata": {"name": STORAGE_CLASS, "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}},
-        "provisioner": "syncproof.test/host-path", "volumeBindingMode": "WaitForFirstConsumer", "allowVolumeExpansion": true,
+        "provisioner": PROVISIONER, "volumeBindingMode": "WaitForFirstConsumer", "allowVolumeExpansion": true,
     })
 }
 
@@ -53,7 +64,7 @@ fn volume_for(claim: &Object, node: &str, path: &str) -> Value {
         "apiVersion": "v1", "kind": "PersistentVolume",
         "metadata": {"name": format!("pvc-{}", claim.uid())},
         "spec": {
-            "storageClassName": STORAGE_CLASS, "accessModes": claim.at("/spec/accessModes"), "volumeMode": claim.at("/spec/volumeMode"),
+            "storageClassName": claim.at("/spec/storageClassName"), "accessModes": claim.at("/spec/accessModes"), "volumeMode": claim.at("/spec/volumeMode"),
             "capacity": {"storage": claim.at("/spec/resources/requests/storage")},
             "claimRef": {"namespace": claim.namespace(), "name": claim.name(), "uid": claim.uid()},
             // `Directory` makes the kubelet wait for the folder instead of creating one that only root can write.

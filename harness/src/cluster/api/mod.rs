@@ -8,20 +8,21 @@ mod paths;
 #[cfg(test)]
 mod tests;
 
-use std::{path::Path, sync::Arc, sync::RwLock, time::Instant};
+use std::{path::Path, sync::Arc, sync::Mutex, sync::RwLock, time::Instant};
 
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
 pub use discovery::Resource;
 
 use crate::error::{Attempt, Error, Refusal, Result};
-use crate::wait;
+use crate::{model::Key, wait};
 
 #[derive(Clone)]
 pub struct Api {
     pub client: kube::Client,
     config: kube::Config,
     resources: Arc<RwLock<discovery::Resources>>,
+    obstructions: Arc<Mutex<Vec<(Key, String)>>>,
 }
 
 impl Api {
@@ -36,7 +37,12 @@ impl Api {
     }
 
     fn with(config: kube::Config, resources: Arc<RwLock<discovery::Resources>>) -> Result<Self> {
-        Ok(Self { client: config.clone().try_into().attempt("make a Kubernetes client")?, config, resources })
+        Ok(Self {
+            client: config.clone().try_into().attempt("make a Kubernetes client")?,
+            config,
+            resources,
+            obstructions: Arc::default(),
+        })
     }
 }
 

@@ -1,5 +1,7 @@
 //! Reads and writes one object.
 
+use std::sync::{MutexGuard, PoisonError};
+
 use k8s_openapi::api::{authentication::v1::TokenRequest, core::v1::ServiceAccount};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::DeleteOptions;
 use kube::api::{DeleteParams, DynamicObject, Patch, PatchParams, PostParams, Preconditions, PropagationPolicy};
@@ -105,10 +107,24 @@ impl Api {
     pub async fn amend(&self, seen: &Object, subresource: &str, mut patch: Value) -> Result<()> {
         patch["metadata"]["resourceVersion"] = seen.at("/metadata/resourceVersion").clone();
         match self.try_patch(&seen.key(), subresource, &patch).await? {
-            // A chart's own webhook may be down, which is not for the harness to fail on.
-            Err(refusal) if matches!(refusal.code, 404 | 409) || refusal.message.contains("webhook") => Ok(()),
+            Err(Refusal { code: 404 | 409, .. }) => Ok(()),
+            Err(refusal) if refusal.is_admissions() => {
+                self.obstructions().push((seen.key(), refusal.message));
+                Ok(())
+            }
             answer => accepted(format!("patch {}", seen.key()), answer).map(drop),
         }
+    }
+
+    /// The writes of [`Self::amend`] that admission has refused, for the recorder to take. That is no failure of the harness.
+    pub fn obstructions(&self) -> MutexGuard<'_, Vec<(Key, String)>> {
+        self.obstructions.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Deletes the object and what it owns, unless the server refuses.
+    pub async fn try_delete(&self, key: &Key) -> Result<()> {
+        let collection = self.collection_of(key).await?;
+        answer(&format!("delete {key}"), collection.delete(&key.name, &DeleteParams::background())).await.map(drop)
     }
 
     /// `options` are the API's `DeleteOptions`. An object that is gone, or fails their preconditions, counts as deleted.

@@ -38,7 +38,7 @@ impl Pool {
             fitting.or((!idle.is_empty()).then_some(0)).map(|index| idle.remove(index))
         };
         match idle {
-            Some(mut nodes) if nodes.image == images.node.name && spec.scenario.options.cluster.kind_config.is_none() => {
+            Some(mut nodes) if nodes.image == images.node.name && nodes::is_stock(spec) => {
                 tracing::debug!(cluster = nodes.name, "restoring an idle cluster");
                 return nodes.restore(images).await.map(|()| nodes);
             }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::services::{self, Service};
-use crate::cluster::{Api, ClusterSpec, RunFolder, docker, docker::Engine, docker::script};
+use crate::cluster::{Api, ClusterSpec, RunFolder, docker, docker::Engine, docker::script, place_of_node};
 use crate::command::{Run, command};
 use crate::error::{AtPath, Attempt, Error, Result};
 use crate::model::{Json, Key, Object};
@@ -36,6 +36,15 @@ pub fn direct_api_access(control_plane: &str) -> [Value; 2] {
         .map(|(name, value)| json!({"name": name, "value": value}))
 }
 
+fn count(spec: &ClusterSpec<'_>) -> usize {
+    spec.scenario.options.cluster.nodes.map_or(1, usize::from)
+}
+
+/// Whether the scenario takes the one plain node, which alone can be restored.
+pub fn is_stock(spec: &ClusterSpec<'_>) -> bool {
+    spec.scenario.options.cluster.kind_config.is_none() && count(spec) == 1
+}
+
 async fn images_in(node: &str) -> Result<Vec<String>> {
     Ok(docker::exec(node)
         .args(["ctr", "--namespace=k8s.io", "images", "list", "--quiet"])
@@ -57,7 +66,7 @@ impl Nodes {
         let mut nodes = Self {
             names: vec![format!("{name}-control-plane")],
             image: images.node.name.clone(),
-            restorable: spec.scenario.options.cluster.kind_config.is_none(),
+            restorable: is_stock(spec),
             git: None,
             own_images: Vec::new(),
             booted: jiff::Timestamp::now(),
@@ -92,7 +101,8 @@ impl Nodes {
                 nodes.names.push(node.into());
             }
         }
-        nodes.adjust(&nodes.api().await?).await?;
+        let api = nodes.api().await?;
+        tokio::try_join!(nodes.adjust(&api), nodes.place(&api, spec))?;
         script(&nodes.names[0], "snapshot", &[]).await?;
         nodes.own_images = images_in(&nodes.names[0]).await?;
         Ok(nodes)
@@ -115,6 +125,7 @@ impl Nodes {
                 "the kind configuration must have exactly one control-plane node, whose audit log is the evidence",
             ));
         }
+        nodes.resize(nodes.len().max(count(spec)), json!({"role": "worker"}));
         let policy = self.folder.join("audit-policy.yaml");
         files::write(&policy, data::text("audit-policy.yaml"))?;
         let mount = json!({"hostPath": policy, "containerPath": "/etc/syncproof/audit-policy.yaml", "readOnly": true});
@@ -143,6 +154,19 @@ impl Nodes {
         answer.map_err(|refusal| Error::action("adjust CoreDNS", refusal.message))?;
         // The storage stand-in brings its own class of this name.
         api.delete(&Key::new("storage.k8s.io", "StorageClass", "", "standard"), json!({})).await
+    }
+
+    /// Spreads the nodes over the zones, and opens the control plane to pods. A user's own configuration stays as it is.
+    async fn place(&self, api: &Api, spec: &ClusterSpec<'_>) -> Result<()> {
+        for (index, name) in self.names.iter().enumerate().filter(|_| spec.scenario.options.cluster.kind_config.is_none()) {
+            let key = Key::new("", "Node", "", name);
+            api.patch(&key, "", &json!({"metadata": {"labels": place_of_node(index)}})).await?;
+            if self.names.len() > 1 {
+                api.await_object(&key, |node| node.holds("Ready")).await?;
+                api.patch(&key, "", &json!({"spec": {"taints": null}})).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn load_own_images(&self, node: &str, images: &KindImages) -> Result<()> {

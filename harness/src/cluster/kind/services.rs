@@ -25,7 +25,7 @@ fn request(image: &str, cluster: &str, name: &str, ready: &str) -> ContainerRequ
         .with_container_name(name)
         .with_network(cluster)
         .with_label(CLUSTER_LABEL, cluster)
-        .with_startup_timeout(crate::wait::PATIENCE)
+        .with_startup_timeout(crate::wait::patience())
 }
 
 impl Service {

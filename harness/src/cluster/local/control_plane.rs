@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::LocalCluster;
 use crate::argocd::Component;
-use crate::cluster::{ClusterSpec, RunFolder};
+use crate::cluster::{ClusterSpec, RunFolder, trusted_authority_file};
 use crate::error::Result;
 use crate::{data, digest, files, pki::Authority};
 
@@ -20,6 +20,11 @@ const ETCD: &str = "unix://etcd.sock:0";
 impl LocalCluster {
     fn run(&mut self, program: &'static str, flags: &str) -> Result<()> {
         let mut command = self.supervisor.command(&self.programs[program]);
+        // The schedules of CronJobs are judged in UTC.
+        command
+            .env("TZ", "UTC")
+            .env("SSL_CERT_DIR", "/nonexistent")
+            .env("SSL_CERT_FILE", trusted_authority_file(EGRESS_SOCKET.as_ref()));
         self.supervisor.spawn(program, command.args(flags.split_whitespace()).envs(GO_TUNING))
     }
 

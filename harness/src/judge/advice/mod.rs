@@ -1,6 +1,7 @@
 //! Ways out of a fault, in words and as changes that `--verify-advice` can try.
 
 mod order;
+mod pods;
 mod rights;
 mod sync;
 
@@ -18,9 +19,14 @@ pub fn remedy(world: &World, diagnosis: &Diagnosis) -> (String, Vec<Fix>) {
     let words: &str = match diagnosis {
         Diagnosis::Refused(request) => return rights::remedy(world, request),
         Diagnosis::Deadlock(chains) => return order::remedy(world, chains),
-        Diagnosis::TaskFailed { object, cause, was_rejected } => return sync::remedy(world, object, cause, *was_rejected),
+        Diagnosis::TaskFailed { object, cause, was_rejected, words } => {
+            return sync::remedy(world, object, cause, *was_rejected, words);
+        }
         Diagnosis::WebhookDown(server) => &webhook(world, server.as_ref()),
         Diagnosis::Timeout => "Nothing proves that it is stuck. If it is only slow, raise --timeout.",
+        Diagnosis::LateTimer(second) => &format!("Shorten the delay or, if it is meant, add --timeout {}m.", second / 60 + 2),
+        Diagnosis::Silent => "Mend what the cluster's last words name. Run with --keep to look around.",
+        Diagnosis::Unplaceable { workload, is_rollout } => pods::placing(world, workload, *is_rollout),
         Diagnosis::OperationFailed => "Mend what the message names.",
         Diagnosis::TemplateError => "Mend the template or the values. `helm template` shows the same error.",
         Diagnosis::HelmOnly(feature) => {
@@ -40,13 +46,11 @@ pub fn remedy(world: &World, diagnosis: &Diagnosis) -> (String, Vec<Fix>) {
             &format!("Make {need} a hook of the same kind, so that it is created again for the Job.")
         }
         Diagnosis::StillThere => "See what holds these objects, and whether a delete hook can still run.",
-        Diagnosis::Unhealthy => "Its log and Events say why. Run with --keep to look around.",
+        Diagnosis::Unhealthy(key) => pods::mending(world, key),
         Diagnosis::KilledByProbe => {
             "Check the probe's command, path and port. If the program is only slow to start, give it a `startupProbe`."
         }
-        Diagnosis::PodRefused => {
-            "Change the pod template, or the policy or quota, as the refusal says. With `runAsNonRoot`, set a `runAsUser` above 0."
-        }
+        Diagnosis::PodRefused { workload, words } => &pods::admitting(world, workload, words),
         Diagnosis::PodLacks(need) => &lacked(world, need),
         Diagnosis::Drift { object, cause, pointers } => &drift(object, *cause, pointers),
         Diagnosis::RandomName => "Give it a fixed name, or make it a hook.",
@@ -142,6 +146,7 @@ fn drift(key: &Key, cause: DriftCause, pointers: &BTreeSet<String>) -> String {
     let fix = match cause {
         DriftCause::Random => FROM_VALUES,
         DriftCause::OtherWriter => "Leave the field out of the template, so that it has one owner.",
+        DriftCause::Dropped => "Leave the field out of the template, since the server does not store it.",
         DriftCause::Normalised => "Write the value as the server stores it.",
         DriftCause::IgnoredButWritten => {
             return "`ignoreDifferences` only hides the field. Add the sync option RespectIgnoreDifferences=true, or leave the field out of the template.".into();

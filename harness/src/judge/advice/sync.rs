@@ -1,17 +1,33 @@
 //! What would let a failed task of a sync succeed.
 
-use crate::judge::evidence::{World, messages::Cause};
+use crate::judge::evidence::{World, messages::Cause, messages::invalid_field};
 use crate::judge::finding::Fix;
-use crate::model::{Key, is_stubbed_group};
+use crate::model::{App, Json, Key, has_sync_option, is_stubbed_group};
 
 const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 const RECREATE: &str = "Force=true,Replace=true";
+const REPLACE: &str = "Replace=true";
 const SERVER_SIDE: &str = "ServerSideApply=true";
 
-pub fn remedy(world: &World, key: &Key, cause: &Cause, was_rejected: bool) -> (String, Vec<Fix>) {
-    let (words, option) = advice(world, key, cause, was_rejected);
+pub fn remedy(world: &World, key: &Key, cause: &Cause, was_rejected: bool, said: &str) -> (String, Vec<Fix>) {
+    let (words, option) = match leftover(world, key, said).filter(|_| *cause == Cause::Invalid) {
+        Some(words) => (words, Some(REPLACE)),
+        None => advice(world, key, cause, was_rejected),
+    };
     let fix = |option: &str| Fix::Annotate { object: key.clone(), name: SYNC_OPTIONS, value: Some(option.into()) };
     (words, option.map(fix).into_iter().collect())
+}
+
+/// Advice for a field that the server objects to, and that only the live object has. No edit of the template removes it.
+fn leftover(world: &World, key: &Key, said: &str) -> Option<String> {
+    let field = invalid_field(said)?;
+    let pointer: String = field.split(['.', '[', ']']).filter(|part| !part.is_empty()).map(|part| format!("/{part}")).collect();
+    let ((app, manifest), live) = world.rendered(key).zip(world.objects.get(key))?;
+    let is_server_side = has_sync_option(manifest, SERVER_SIDE) || App(world.objects.get(app)?).has_sync_option(SERVER_SIDE);
+    let other = if is_server_side { " `ServerSideApply=false` there may do as well." } else { "" };
+    (live.has(&pointer) && !manifest.has(&pointer)).then(|| {
+        format!("{field} is left from the version before, and an apply does not remove it. Set `{SYNC_OPTIONS}: {REPLACE}` on the object.{other}")
+    })
 }
 
 /// The way out in words, and the object's sync option that takes it, if there is one.
@@ -33,6 +49,7 @@ fn advice(world: &World, key: &Key, cause: &Cause, was_rejected: bool) -> (Strin
             let why = "Client-side apply copies the object into an annotation of at most 256 KiB.";
             return (format!("{why} Set `{SYNC_OPTIONS}: {SERVER_SIDE}` on it, or split it."), Some(SERVER_SIDE));
         }
+        Cause::Nameless => "Give it a `name`, or make it a hook with `argocd.argoproj.io/hook: Sync`.".into(),
         Cause::TooLarge => "Make it smaller, or split it.".into(),
         Cause::NoKind => {
             let has_stub = is_stubbed_group(&key.group) && !world.header.openshift_stubs;
@@ -45,7 +62,7 @@ fn advice(world: &World, key: &Key, cause: &Cause, was_rejected: bool) -> (Strin
         Cause::Forbidden => "See the `forbidden` finding.".into(),
         Cause::Webhook(_) => "See the `webhook-unavailable` finding.".into(),
         _ if was_rejected => "Mend what the API server names.".into(),
-        _ => "Its log and Events say why it fails.".into(),
+        _ => super::pods::mending(world, key).into(),
     };
     (words, None)
 }

@@ -69,7 +69,9 @@ fn account_for_managed(world: &World, app: App, manifest: &Object, key: &Key, an
     if let Some(first) = dropped.first() {
         let (fields, name) = (some_of(dropped.iter().map(Difference::field)), named(world, &manifest.key()));
         let message = format!("{fields} of {name} is not in the live object{}\n  yet Argo CD calls it Synced", first.lines());
-        answer.faults.push(Fault::new(Code::NotApplied, message, [&manifest.key()], Diagnosis::DroppedField));
+        answer
+            .faults
+            .push(Fault::new(Code::NotApplied, message, [&manifest.key()], Diagnosis::DroppedField).at_path(&first.path));
     }
 }
 
@@ -79,7 +81,7 @@ fn account_for_unmanaged(world: &World, app: &Key, manifest: &Object, answer: &m
     let has = |known: &[&str]| words.iter().any(|word| known.contains(word));
     let mut fault = |why: String, diagnosis| {
         let message = format!("{name} is never applied: {why}\n  yet {app} is Synced and Healthy");
-        answer.faults.push(Fault::new(Code::NotApplied, message, [&key, app], diagnosis));
+        answer.faults.push(Fault::new(Code::NotApplied, message, [&key, app], diagnosis).at("annotations"));
     };
     if !is_hook(manifest) {
         fault(format!("Argo CD leaves out every {}", key.kind), Diagnosis::Excluded);

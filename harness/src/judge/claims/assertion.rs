@@ -46,7 +46,11 @@ impl Rule for Assertions {
             true => Answer::doubt(format!(
                 "{message}\n  a container might have changed that, and none runs here. Use --provider kind"
             )),
-            false => Answer::faults([Fault::new(Code::AssertionFailed, message, key, Diagnosis::Mismatch)]),
+            false => {
+                Answer::faults(
+                    [Fault::new(Code::AssertionFailed, message, key, Diagnosis::Mismatch).late(check.breach.is_none())],
+                )
+            }
         }
     }
 }

@@ -53,7 +53,8 @@ fn describe(analysis: &Analysis, chains: &[Vec<Wait>]) -> Fault {
     let causes: Vec<_> = chains.iter().map(|chain| chain[0].subject(world)).collect();
     let involved: Vec<_> = chains.iter().flatten().map(|node| node.subject(world)).collect();
     let mut fault =
-        Fault::new(Code::Deadlock, lines.join("\n"), causes.iter().chain(&involved), Diagnosis::Deadlock(chains.to_vec()));
+        Fault::new(Code::Deadlock, lines.join("\n"), causes.iter().chain(&involved), Diagnosis::Deadlock(chains.to_vec()))
+            .at("annotations");
     fault.further_causes = causes.iter().collect::<BTreeSet<_>>().len() - 1;
     if analysis.has_own_producer(&chains[0][0]) {
         fault.cycle = chains[0].iter().rev().map(|node| node.subject(world).to_string()).collect();
@@ -67,8 +68,7 @@ fn epilogue(world: &World, app: App) -> Vec<String> {
     let (key, was_refused) = (app.0.key(), app.tasks().any(|task| task.was_rejected()));
     let retry = was_refused.then(|| format!("  so the retry never comes: {key} retries only after that wave has ended"));
     let timer = timers::release(world, app).map(|timer| {
-        let effect =
-            if timer.second * 1000 >= world.step.bound as i64 { "after the time bound" } else { "but only into failure" };
+        let effect = if world.is_after_the_bound(timer.second) { "after the time bound" } else { "but only into failure" };
         format!("  {} would end the attempt {} s into the step, {effect}", timer.name, timer.second)
     });
     retry.into_iter().chain(timer).collect()

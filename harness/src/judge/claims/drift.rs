@@ -58,7 +58,7 @@ fn expiring_job(world: &World, job: &Object) -> Fault {
         "{} expires: spec.ttlSecondsAfterFinished has Kubernetes delete it {seconds} s after it ends\n  so it is OutOfSync from then on, or with self-heal runs again for ever",
         named(world, &key)
     );
-    Fault::new(Code::Drift, message, [&key], Diagnosis::ExpiringJob)
+    Fault::new(Code::Drift, message, [&key], Diagnosis::ExpiringJob).at("ttlSecondsAfterFinished")
 }
 
 fn describe(world: &World, key: &Key, track: &Track) -> Fault {
@@ -71,13 +71,16 @@ fn describe(world: &World, key: &Key, track: &Track) -> Fault {
     let effect =
         if track.heals > 0 { format!("healed it {} time(s), and would go on", track.heals) } else { "stays OutOfSync".into() };
     let message = format!("{} of {name} {words}{}\n  so {} {effect}", difference.field(), difference.lines(), track.app);
-    let all = track.rerendered.iter().chain(track.departures.iter().map(|(_, difference, _)| difference)).chain([&difference]);
+    let compared = drift::as_compared(world, key);
+    let seen = track.rerendered.iter().chain(track.departures.iter().map(|(_, difference, _)| difference));
+    let all =
+        seen.chain([&difference]).chain(compared.iter().filter(|_| track.rerendered.is_empty() && track.departures.is_empty()));
     let diagnosis = match difference.pointer().as_str() {
         // An object with a new name is another object, so no difference can be ignored.
         "/metadata/name" => Diagnosis::RandomName,
         _ => Diagnosis::Drift { object: key.clone(), cause, pointers: all.map(Difference::pointer).collect() },
     };
-    Fault::new(Code::Drift, message, [key, &track.app], diagnosis)
+    Fault::new(Code::Drift, message, [key, &track.app], diagnosis).at_path(&difference.path)
 }
 
 fn cause_of(world: &World, key: &Key, track: &Track) -> Option<(Difference, String, DriftCause)> {
@@ -91,9 +94,12 @@ fn cause_of(world: &World, key: &Key, track: &Track) -> Option<(Difference, Stri
         return Some((difference.clone(), words, DriftCause::OtherWriter));
     }
     let live = world.objects.get(key)?;
-    let standing = drift::departures(world.rendered(key)?.1, live).into_iter().next()?;
+    let guessed = || drift::departures(world.rendered(key)?.1, live).into_iter().next();
+    let standing = drift::as_compared(world, key).into_iter().next().or_else(guessed)?;
     Some(match diff::manager_of(live, &standing.path) {
         Some(manager) => (standing, format!("is changed by {manager}"), DriftCause::OtherWriter),
-        None => (standing, "is normalised or dropped by the server".into(), DriftCause::Normalised),
+        None if standing.found.is_null() => (standing, "is dropped by the server".into(), DriftCause::Dropped),
+        None if standing.wanted.is_null() => (standing, "is added by the server".into(), DriftCause::Normalised),
+        None => (standing, "is normalised by the server".into(), DriftCause::Normalised),
     })
 }

@@ -51,7 +51,8 @@ impl Rule for Edit {
                 format!("the edit of {name} was not healed"),
                 [key],
                 Diagnosis::EditNotHealed,
-            )]),
+            )
+            .late(true)]),
             (None, EditOutcome::Survives) => Answer::default(),
         };
         answer.showing("the edits came out as expected")

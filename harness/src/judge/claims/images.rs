@@ -10,7 +10,7 @@ use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
 use crate::judge::evidence::{words::named, words::some_of};
 use crate::judge::fault::{Diagnosis, Fault};
-use crate::model::{Code, Key, may_run, workload};
+use crate::model::{Code, Key, Object, hook_words, may_run, position, workload};
 
 pub struct Images;
 
@@ -28,8 +28,14 @@ impl Rule for Images {
         if !world.header.disconnected {
             return Answer::default();
         }
-        let rendered =
-            world.manifests().map(|(_, object)| object).filter(|object| may_run(object)).map(|object| (object, object.key()));
+        // Pre-delete hooks run from Argo CD 3.3 on.
+        let is_ignored = |hook: &Object| {
+            !world.argocd_is_at_least([3, 3])
+                && position(hook).is_none()
+                && hook_words(hook).iter().all(|word| !matches!(*word, "PostDelete" | "post-delete" | "SyncFail"))
+        };
+        let running = world.manifests().map(|(_, object)| object).filter(|object| may_run(object) && !is_ignored(object));
+        let rendered = running.map(|object| (object, object.key()));
         // An operator or a webhook can bring images that no manifest names.
         let pods =
             world.objects.of_kind("", "Pod").filter(|pod| !world.is_infrastructure(pod) && !world.baseline.contains(&pod.key()));

@@ -24,6 +24,8 @@ mod routes;
 mod second_sync;
 mod shared_resource;
 mod source;
+mod stand_ins;
+mod standstill;
 mod startable;
 mod staying_up;
 mod sync;
@@ -58,12 +60,14 @@ pub static RULES: &[&dyn Rule] = &[
     &images::Images,
     &gate::Gate,
     &deadlock::Deadlock,
+    &standstill::Standstill,
     &source::Source,
     &pods::Pods,
     &sync::FailedSync,
     &timeout::Timeout,
     &removal::Removal,
     &converged::Converged,
+    &stand_ins::StandIns,
     &applied::Applied,
     &hooks::Hooks,
     &dropped_by_helm::DroppedByHelm,

@@ -3,7 +3,7 @@
 use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
-use crate::judge::evidence::{waits::Obstacle, words::brief, words::last_words, words::named};
+use crate::judge::evidence::{messages::refused_field, waits::Obstacle, words::brief, words::last_words, words::named};
 use crate::judge::fault::{Diagnosis, Fault};
 use crate::model::{Code, Key};
 
@@ -22,7 +22,7 @@ impl Rule for Pods {
         let world = end.world;
         let unhealthy = |key: &Key, why: &str| {
             let message = format!("{} is not healthy: {}{}", named(world, key), brief(why), last_words(world, key));
-            Fault::new(Code::Unhealthy, message, [key], Diagnosis::Unhealthy)
+            Fault::new(Code::Unhealthy, message, [key], Diagnosis::Unhealthy(key.clone()))
         };
         let describe = |obstacle: &Obstacle| match obstacle {
             Obstacle::Unhealthy { key, why } => Some(unhealthy(key, why)),
@@ -30,7 +30,8 @@ impl Rule for Pods {
             Obstacle::PodRefused { key, why } if world.is_format_1() => Some(unhealthy(key, why)),
             Obstacle::PodRefused { key, why } => {
                 let message = format!("{} is not healthy: its pods are refused: {}", named(world, key), brief(why));
-                Some(Fault::new(Code::PodRefused, message, [key], Diagnosis::PodRefused).formerly(Code::Unhealthy))
+                let diagnosis = Diagnosis::PodRefused { workload: key.clone(), words: why.clone() };
+                Some(Fault::new(Code::PodRefused, message, [key], diagnosis).at(refused_field(why)).formerly(Code::Unhealthy))
             }
             _ => None,
         };

@@ -89,4 +89,5 @@ fn still_there(world: &World) -> Fault {
     let finalizers = world.objects.get(&world.root).map(finalizers_of).unwrap_or_default();
     let message = format!("{} is still held by {finalizers} after {} s{details}", world.root, world.step.bound / 1000);
     Fault::new(Code::DeleteStuck, message, terminating.iter().map(|(key, _)| *key).chain([&world.root]), Diagnosis::StillThere)
+        .late(true)
 }

@@ -40,6 +40,7 @@ impl Rule for Startable {
                 .refused_pods
                 .get(&key)
                 .filter(|words| messages::webhook_in(words).is_none() && !messages::is_too_early(words));
+            let refused = |words: &str| Diagnosis::PodRefused { workload: key.clone(), words: words.into() };
             let (message, diagnosis) = match (lacked_by(world, workload), refusal, workload::breaks_non_root_policy(workload.0)) {
                 (Some(need), ..) if may_yet_be_made(world, &need) => {
                     answer.assumed = Some(format!("something makes {need} before {key} needs it"));
@@ -54,12 +55,10 @@ impl Rule for Startable {
                     };
                     (format!("{name} cannot start a pod: {need} {fate}"), Diagnosis::PodLacks(need))
                 }
-                (None, Some(words), _) => {
-                    (format!("the pods of {name} would be refused: {}", brief(words)), Diagnosis::PodRefused)
-                }
+                (None, Some(words), _) => (format!("the pods of {name} would be refused: {}", brief(words)), refused(words)),
                 (None, None, Some(container)) => {
                     let why = format!("container {container} must not run as root, and its user is 0");
-                    (format!("the pods of {name} would be refused: {why}"), Diagnosis::PodRefused)
+                    (format!("the pods of {name} would be refused: {why}"), refused(&why))
                 }
                 (None, None, None) => continue,
             };

@@ -34,10 +34,10 @@ impl Rule for StayingUp {
             let exit = restarts.exit_code.map(|code| format!(", last with code {code}")).unwrap_or_default();
             let (why, diagnosis) = match restarts.by_liveness_probe {
                 true => ("failed its liveness probe, and was killed".into(), Diagnosis::KilledByProbe),
-                false => (format!("exited {} time(s){exit}", restarts.count), Diagnosis::Unhealthy),
+                false => (format!("exited {} time(s){exit}", restarts.count), Diagnosis::Unhealthy(key.clone())),
             };
             let headline = format!("{} does not stay up: container {container} {why} after it was ready", named(world, key));
-            match world.starvation().filter(|_| restarts.by_liveness_probe && restarts.has_timed_out) {
+            match world.servers.starvation().filter(|_| restarts.by_liveness_probe && restarts.has_timed_out) {
                 Some(share) => answer
                     .doubts
                     .push(format!("{headline}, but this machine was short of CPU for {share}% of that time. Run fewer --jobs")),

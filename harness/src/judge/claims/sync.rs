@@ -4,11 +4,11 @@ use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
 use crate::judge::evidence::{
-    World, messages::Cause, messages::cause, messages::classify, messages::task_words, waits::Obstacle, words::brief,
-    words::last_words, words::named,
+    World, messages::Cause, messages::cause, messages::classify, messages::invalid_field, messages::task_words, waits::Obstacle,
+    words::brief, words::last_words, words::named,
 };
 use crate::judge::fault::{Diagnosis, Fault};
-use crate::model::{App, Code, Key, Task};
+use crate::model::{App, Code, Json, Key, Object, Task, is_hook};
 
 pub struct FailedSync;
 
@@ -44,19 +44,36 @@ fn faults_of(world: &World, app: App, failed: &[Key], prospect: &str) -> Vec<Fau
 }
 
 fn describe_task(world: &World, app: &Key, task: Task, prospect: &str) -> Fault {
-    let (key, said) = (task.key(), task_words(task));
+    let (key, said) = (manifest_of(world, app, task), task_words(task));
     let (name, cause) = (named(world, &key), cause(world, task));
     let what = match &cause {
         Cause::Immutable(field) => format!("{field} of {name} cannot be changed\n  {said}"),
         Cause::NoKind => format!("{name} has no CustomResourceDefinition: the cluster does not know {}.{}", key.kind, key.group),
+        Cause::Nameless => format!("{name} has a `generateName` and no name, and Argo CD makes up names only for hooks"),
         Cause::Forbidden => format!("{name} is refused on every attempt"),
         Cause::Webhook(hook) => format!("{name} needs the webhook {hook}, which does not answer"),
         _ if task.was_rejected() => format!("{name} was rejected: {said}"),
         _ => format!("{name} was applied, and then failed: {said}{}", last_words(world, &key)),
     };
     let code = if matches!(cause, Cause::Immutable(_)) { Code::ImmutableField } else { Code::SyncFailed };
-    let diagnosis = Diagnosis::TaskFailed { object: key.clone(), cause, was_rejected: task.was_rejected() };
-    Fault::new(code, format!("{what}\n  so {app} cannot sync: {prospect}"), [&key, app], diagnosis)
+    let field = match &cause {
+        Cause::Immutable(field) => field,
+        Cause::Nameless => "generateName",
+        _ => invalid_field(task.message()).unwrap_or_default(),
+    };
+    let diagnosis =
+        Diagnosis::TaskFailed { object: key.clone(), cause: cause.clone(), was_rejected: task.was_rejected(), words: said };
+    Fault::new(code, format!("{what}\n  so {app} cannot sync: {prospect}"), [&key, app], diagnosis).at(field)
+}
+
+/// A task has no name if its manifest has only a `generateName`.
+fn manifest_of(world: &World, app: &Key, task: Task) -> Key {
+    let key = task.key();
+    let is_it = |manifest: &&Object| {
+        let is_nameless = !manifest.has("/metadata/name") && !is_hook(manifest);
+        key.name.is_empty() && manifest.kind() == key.kind && is_nameless && task.message().contains(manifest.name())
+    };
+    world.renders.get(app).and_then(|render| render.values().find(is_it)).map_or(key.clone(), Object::key)
 }
 
 /// Notes on errors that a retry cured, other than those that are findings even so.

@@ -22,17 +22,12 @@ impl Rule for Webhooks {
 
     fn judge(&self, end: &StepEnd) -> Answer {
         let world = end.world;
-        if !world.runs_containers() {
-            let has_webhooks =
-                world.manifests().any(|(_, manifest)| manifest.key().group == ADMISSION && manifest.kind().contains("Webhook"));
-            return if has_webhooks {
-                Answer::assumed("the subject's webhooks, which did not run, answer in time")
-            } else {
-                Answer::default()
-            };
-        }
+        let has_webhooks =
+            world.manifests().any(|(_, manifest)| manifest.key().group == ADMISSION && manifest.kind().contains("Webhook"));
+        let assumed = (has_webhooks && !world.runs_containers())
+            .then(|| "the subject's webhooks, which did not run, answer in time".into());
         if world.is_in(&Step::Delete) {
-            return Answer::default();
+            return Answer { assumed, ..Answer::default() };
         }
         let in_results = world.step.failures.iter().map(|failure| (failure.object.clone(), failure.message.as_str()));
         let audited = world.step.refusals.iter().filter(|request| request.user == world.header.controller);
@@ -42,12 +37,14 @@ impl Rule for Webhooks {
         let events =
             events.filter_map(|event| Some((world.objects.workload_of(world.objects.get(&event.subject())?), event.message())));
         let mut by_webhook: BTreeMap<&str, (Vec<Key>, &str)> = BTreeMap::new();
-        for (object, message) in in_results.chain(audited).chain(events) {
+        for (object, message) in in_results.chain(audited).chain(events).filter(|(_, message)| webhooks::is_real(world, message))
+        {
             if let Some((objects, _)) = webhook_in(message).map(|name| by_webhook.entry(name).or_insert((Vec::new(), message))) {
                 objects.extend((!objects.contains(&object)).then_some(object));
             }
         }
-        Answer::faults(by_webhook.into_iter().map(|(name, (objects, message))| describe(world, name, &objects, message)))
+        let faults = by_webhook.into_iter().map(|(name, (objects, message))| describe(world, name, &objects, message));
+        Answer { assumed, ..Answer::faults(faults) }
     }
 }
 

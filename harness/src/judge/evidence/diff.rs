@@ -66,6 +66,16 @@ fn collect(wanted: &Value, found: &Value, path: &mut Vec<String>, all: &mut Vec<
     }
 }
 
+/// Every difference, in both directions, with empty values counted.
+pub fn exactly(wanted: &Value, found: &Value) -> Vec<Difference> {
+    let describe = |operation: &json_patch::PatchOperation| {
+        let at = |value: &Value| value.pointer(operation.path().as_str()).cloned().unwrap_or_default();
+        let path = operation.path().tokens().map(|token| token.decoded().into()).collect();
+        Difference { path, wanted: at(wanted), found: at(found) }
+    };
+    json_patch::diff(found, wanted).iter().map(describe).collect()
+}
+
 /// The field manager that owns a path of a live object, other than Argo CD.
 pub fn manager_of(object: &Value, path: &[String]) -> Option<String> {
     let owns = |entry: &&Value| {
@@ -123,6 +133,12 @@ mod tests {
             fields(json!({"a": {"b": 1, "c": 2}, "gone": null}), json!({"a": {"b": 2}, "gone": 1})),
             ["a.b", "a.c", "gone"]
         );
+    }
+
+    #[test]
+    fn an_exact_comparison_names_an_empty_map_that_was_dropped_and_a_default_that_was_added() {
+        let found = exactly(&json!({"a": [{"properties": {}}]}), &json!({"a": [{"x/y": 1}]}));
+        assert_eq!(found.iter().map(Difference::pointer).collect::<Vec<_>>(), ["/a/0/properties", "/a/0/x~1y"]);
     }
 
     #[test]

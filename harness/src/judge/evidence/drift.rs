@@ -50,6 +50,17 @@ pub fn departures(manifest: &Object, live: &Object) -> Vec<Difference> {
     all
 }
 
+/// The differences that Argo CD itself sees, where its comparison is on record.
+pub fn as_compared(world: &World, key: &Key) -> Vec<Difference> {
+    let Some((predicted, live)) = world.step.compared.get(key) else { return Vec::new() };
+    let is_bookkeeping = |found: &Difference| match found.path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["metadata", "managedFields" | "resourceVersion" | "generation", ..] => true,
+        [.., last] => last == "kubectl.kubernetes.io/last-applied-configuration",
+        [] => true,
+    };
+    diff::exactly(predicted, live).into_iter().filter(|found| !is_bookkeeping(found)).collect()
+}
+
 impl Drift {
     pub fn observe(&mut self, world: &World, record: &Record) {
         let is_ours = matches!(world.current_step(), Some(Step::Edit(_) | Step::Apply(_) | Step::Delete));

@@ -17,6 +17,8 @@ pub enum Cause {
     /// Client-side apply copies the object into an annotation, and it does not fit.
     TooLargeToAnnotate,
     Invalid,
+    /// It has only a `generateName`, and is no hook.
+    Nameless,
     NotPermitted,
     /// A Job that is no hook has failed. A retry applies it again, and that does not run it again.
     SpentJob,
@@ -39,6 +41,7 @@ impl Cause {
                 | Self::TooLarge
                 | Self::TooLargeToAnnotate
                 | Self::Invalid
+                | Self::Nameless
                 | Self::NotPermitted
                 | Self::SpentJob
                 | Self::NoVersion
@@ -55,8 +58,11 @@ static IMMUTABLE: LazyLock<Regex> = LazyLock::new(|| {
         r"is immutable|immutable after creation|updates to statefulset spec|may not change once set|cannot change roleRef|updates to \w+ are forbidden|pod updates may not change|may not be changed in an update|field can not be less than",
     )
 });
-static FIELD: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?:is invalid: \[?|, )([a-z][\w.\[\]-]*): (?:Invalid value|Forbidden|Required value)"));
+static FIELD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?:is invalid: \[?|, )([a-z][\w.\[\]-]*): (?:Invalid value|Forbidden|Required value|Unsupported value|Duplicate value|Not found)",
+    )
+});
 static INVALID: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"is invalid: |cannot be handled as a|unknown field|field not declared in schema|failed to create typed patch|error validating data|cannot unmarshal|resource name may not be empty",
@@ -86,6 +92,11 @@ fn field_before(message: &str, end: usize) -> String {
     FIELD.captures_iter(&message[..end]).last().map_or("a field".into(), |field| field[1].into())
 }
 
+/// The first field that a validation message objects to.
+pub fn invalid_field(message: &str) -> Option<&str> {
+    Some(FIELD.captures(message)?.get(1)?.as_str())
+}
+
 pub fn classify(message: &str) -> Cause {
     // What a webhook says is its own affair, and it may say otherwise next time.
     if let Some(name) = webhook_in(message) {
@@ -98,6 +109,8 @@ pub fn classify(message: &str) -> Cause {
         Cause::Immutable(field_before(message, mark.start()))
     } else if ["Too long: ", "request is too large", "Request entity too large"].iter().any(|mark| message.contains(mark)) {
         if message.contains("metadata.annotations") { Cause::TooLargeToAnnotate } else { Cause::TooLarge }
+    } else if message.contains("cannot use generate name with apply") {
+        Cause::Nameless
     } else if message.contains("could not find version") {
         Cause::NoVersion
     } else if ["The Kubernetes API could not find", "no matches for kind", "could not find the requested resource"]
@@ -126,11 +139,7 @@ pub fn cause(world: &World, task: Task) -> Cause {
         _ if !task.was_rejected() && key.is("batch", "Job") && !task.is_hook() && !is_remade => Cause::SpentJob,
         _ if !task.was_rejected() => Cause::Other,
         // Argo CD also says this when only another group has a kind of that name.
-        Cause::NoVersion | Cause::NoKind
-            if lacks_version || key.is_built_in() && crd.is_none() && !key.group.contains("autoscaling.") =>
-        {
-            Cause::NoVersion
-        }
+        Cause::NoVersion | Cause::NoKind if lacks_version || key.is_built_in() && crd.is_none() => Cause::NoVersion,
         Cause::NoVersion => Cause::NoKind,
         // The schema has just changed, perhaps after this attempt.
         Cause::Invalid if crd.is_some_and(|crd| has_new_schema(world, crd, &key)) => Cause::Other,
@@ -195,6 +204,49 @@ fn has_any(message: &str, marks: &[&str]) -> bool {
     marks.iter().any(|mark| message.contains(mark))
 }
 
+/// Whether these are the words of a program that lacked time, room, or an answer from another of ours.
+pub fn is_machines(message: &str) -> bool {
+    const MARKS: [&str; 22] = [
+        "DeadlineExceeded",
+        "code = Unavailable",
+        "deadline exceeded",
+        "failed timeout after",
+        "Client.Timeout",
+        "i/o timeout",
+        "handshake timeout",
+        "in the time allotted",
+        "request did not complete within",
+        "connection refused",
+        "connection reset",
+        "connection lost",
+        "broken pipe",
+        "etcdserver: request timed out",
+        "etcdserver: leader",
+        "storage is (re)initializing",
+        "no space left on device",
+        "cannot allocate memory",
+        "too many open files",
+        "resource temporarily unavailable",
+        "executable file not found",
+        "signal: killed",
+    ];
+    // A webhook is the subject's, and a template can say anything.
+    has_any(message, &MARKS) && !has_any(message, &["webhook", "execution error at", "Error: template:"])
+}
+
+/// Whether the same request may well succeed next time, with nothing changed.
+pub fn is_passing(message: &str) -> bool {
+    let marks =
+        ["the object has been modified", "is being terminated", "is being deleted", "is not established", "already exists"];
+    is_machines(message) || is_too_early(message) || has_any(message, &marks)
+}
+
+/// Whether a call to a webhook failed for want of a pod behind its Service, which no container could have changed.
+pub fn has_no_backend(message: &str) -> bool {
+    has_any(message, &["code 503", "no endpoints available", "no service port"])
+        || message.contains(": service ") && message.contains(" not found")
+}
+
 pub enum ComparisonError {
     NoProject,
     InvalidSpec,
@@ -214,17 +266,9 @@ pub fn comparison_error(condition: Condition) -> ComparisonError {
         "InvalidSpecError" if has(&["which does not exist"]) => ComparisonError::NoProject,
         "InvalidSpecError" => ComparisonError::InvalidSpec,
         _ if has(&["namespaced mode", "is not managed"]) => ComparisonError::OutOfScope,
-        _ if is_of_the_source
-            && has(&["no space left on device", "connection refused", "executable file not found", "signal: killed"]) =>
-        {
-            ComparisonError::Machine
-        }
+        _ if is_machines(condition.message()) => ComparisonError::Machine,
         _ if has(&["webhook"]) && !is_of_the_source => ComparisonError::Webhook,
-        _ if has(&["load target state", "generate manifest"])
-            && !has(&["deadline exceeded", "DeadlineExceeded", "cluster version"]) =>
-        {
-            ComparisonError::Render
-        }
+        _ if has(&["load target state", "generate manifest"]) && !has(&["cluster version"]) => ComparisonError::Render,
         _ if is_refusal(condition.message()) => ComparisonError::Forbidden,
         _ => ComparisonError::Other,
     }
@@ -241,6 +285,13 @@ static SCRATCH_FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"error when \w
 /// A task's message without the temporary file that Argo CD applied, which tells nobody anything.
 pub fn task_words(task: Task) -> String {
     brief(&SCRATCH_FILE.replace_all(task.message(), ""))
+}
+
+static CHANGING: LazyLock<Regex> = LazyLock::new(|| pattern(r"0x[0-9a-f]+|\d+|-[a-z0-9]{5}\b"));
+
+/// A task's message without what differs from one attempt to the next: addresses, counts and generated names.
+pub fn gist(task: Task) -> String {
+    CHANGING.replace_all(&task_words(task), "").into()
 }
 
 #[derive(PartialEq)]
@@ -281,6 +332,68 @@ pub fn is_final_rejection(reason: &str) -> bool {
 /// Whether the scheduler wants more or other nodes than there are.
 pub fn needs_other_nodes(message: &str) -> bool {
     has_any(message, &["Insufficient", "affinity", "selector", "free ports", "topology spread"])
+}
+
+static RULED_OUT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(\d+) node\(s\) (?:didn't match Pod's node affinity|had untolerated taint|didn't satisfy plugin)")
+});
+
+/// The scheduler's reasons, without what it says about preemption.
+pub fn scheduling_words(message: &str) -> &str {
+    ["no new claims", " preemption:"]
+        .into_iter()
+        .fold(message, |words, mark| words.split(mark).next().unwrap_or(words))
+        .trim_end_matches([' ', '.', ','])
+}
+
+/// How many nodes the scheduler ruled out for what they are, as opposed to what runs on them.
+pub fn unsuitable_nodes(message: &str) -> usize {
+    RULED_OUT.captures_iter(scheduling_words(message)).filter_map(|found| found[1].parse::<usize>().ok()).sum()
+}
+
+/// Who refused a pod.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Refuser {
+    PodSecurity,
+    Quota(String),
+    LimitRange,
+    Policy(String),
+    Webhook(String),
+    Validation,
+    Kubelet,
+    Other,
+}
+
+static REFUSER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?:exceeded|failed) quota: (?<quota>[^,:]+)|ValidatingAdmissionPolicy '(?<policy>[^']+)'|admission webhook "(?<webhook>[^"]+)""#,
+    )
+});
+
+pub fn refuser(message: &str) -> Refuser {
+    let found = REFUSER.captures(message);
+    let named = |group: &str| Some(found.as_ref()?.name(group)?.as_str().to_owned());
+    let by_name =
+        named("webhook").map(Refuser::Webhook).or(named("policy").map(Refuser::Policy)).or(named("quota").map(Refuser::Quota));
+    by_name.unwrap_or(match message {
+        _ if message.contains("violates PodSecurity") => Refuser::PodSecurity,
+        _ if has_any(message, &[" usage per ", "limit to request ratio per"]) => Refuser::LimitRange,
+        _ if message.contains(" is invalid: ") => Refuser::Validation,
+        _ if has_any(message, &["non-root", "runAsNonRoot", "must not run as root", "Pod was rejected"]) => Refuser::Kubelet,
+        _ => Refuser::Other,
+    })
+}
+
+/// The field of a pod template that a refusal is about, as far as its words tell.
+pub fn refused_field(message: &str) -> &str {
+    match refuser(message) {
+        Refuser::Quota(_) | Refuser::LimitRange => "spec.containers.resources",
+        Refuser::PodSecurity | Refuser::Kubelet => {
+            let named = ["hostNetwork", "hostPID", "hostIPC", "hostPath", "hostPort", "privileged", "runAsUser"];
+            named.into_iter().find(|field| message.contains(field)).unwrap_or("spec.containers.securityContext")
+        }
+        _ => invalid_field(message).unwrap_or_default(),
+    }
 }
 
 /// Whether a Warning Event is one that sound charts cause too.

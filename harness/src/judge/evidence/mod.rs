@@ -15,6 +15,9 @@ pub mod ownership;
 pub mod rbac;
 pub mod refusals;
 pub mod removal;
+pub mod repeats;
+pub mod servers;
+pub mod unattended;
 pub mod waits;
 pub mod webhooks;
 pub mod words;
@@ -47,6 +50,7 @@ pub struct Evidence {
     pub gates: gate::Gates,
     pub hooks: hooks::Hooks,
     pub lookups: lookups::Lookups,
+    pub repeats: repeats::Repeats,
 }
 
 impl Evidence {
@@ -61,6 +65,7 @@ impl Evidence {
             gates: Default::default(),
             hooks: Default::default(),
             lookups: Default::default(),
+            repeats: Default::default(),
         }
     }
 
@@ -74,6 +79,7 @@ impl Evidence {
         self.lookups.observe(record);
         self.hooks.observe(&self.world, record);
         self.containers.observe(&self.world, record);
+        self.repeats.observe(&self.world, record);
         self.convergence.observe(&self.world, record);
     }
 

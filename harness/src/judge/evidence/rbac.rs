@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::World;
 use crate::history::Question;
-use crate::model::{Json, Key, Object, RBAC, workload};
+use crate::model::{Definition, Json, Key, Object, RBAC, workload};
 
 pub fn user_of(account: &Key) -> String {
     format!("system:serviceaccount:{}:{}", account.namespace, account.name)
@@ -48,7 +48,8 @@ pub fn covers(world: &World, binding: &Object, question: &Question) -> bool {
         is_named
             && lists(rule, "/verbs", &question.verb)
             && lists(rule, "/apiGroups", &question.group)
-            && lists(rule, "/resources", &question.resource)
+            && (lists(rule, "/resources", &question.resource)
+                || question.resource.split_once('/').is_some_and(|(_, part)| lists(rule, "/resources", &format!("*/{part}"))))
     };
     let key = role_of(binding);
     let mut roles = world.rendered(&key).map(|(_, role)| role).into_iter().chain(world.objects.get(&key));
@@ -87,6 +88,13 @@ impl Action {
     /// Changing an object that exists.
     pub fn change(world: &World, key: &Key) -> Self {
         Self::new(&["update", "patch"], &key.group, &plural(world, key), &key.namespace, &key.name)
+    }
+
+    /// Writing an object's status, as its operator does.
+    pub fn report_on(world: &World, key: &Key) -> Self {
+        let is_apart = world.is_format_1() || world.definition_of(key).is_none_or(Definition::has_status_subresource);
+        let resource = plural(world, key) + if is_apart { "/status" } else { "" };
+        Self::new(&["update", "patch"], &key.group, &resource, &key.namespace, &key.name)
     }
 
     /// Whether the workload's account has, or will be granted, the right.

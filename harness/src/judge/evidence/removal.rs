@@ -10,6 +10,7 @@ use crate::model::{Json, Key, Object, Pod};
 fn is_stock(finalizer: &str) -> bool {
     let owner = finalizer.split('/').next().unwrap_or_default();
     matches!(owner, "foregroundDeletion" | "orphan" | "kubernetes")
+        || owner == "customresourcecleanup.apiextensions.k8s.io"
         || owner.ends_with("kubernetes.io")
         || owner.ends_with("argocd.argoproj.io")
 }

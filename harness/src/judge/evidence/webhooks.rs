@@ -1,6 +1,6 @@
 //! Admission webhooks, and what serves them.
 
-use super::{World, messages::webhook_in};
+use super::{World, messages::has_no_backend, messages::webhook_in, rbac::Action};
 use crate::model::{ADMISSION, Json, Key, Object, Task, workload};
 
 pub fn not_run(webhook: &str, object: &Key) -> String {
@@ -9,7 +9,12 @@ pub fn not_run(webhook: &str, object: &Key) -> String {
 
 /// Why there is no verdict, if the task failed only because pods are simulated.
 pub fn simulated(world: &World, task: Task) -> Option<String> {
-    webhook_in(task.message()).filter(|_| !world.runs_containers()).map(|webhook| not_run(webhook, &task.key()))
+    webhook_in(task.message()).filter(|_| !is_real(world, task.message())).map(|webhook| not_run(webhook, &task.key()))
+}
+
+/// Whether a call that failed in these words would have failed with real containers too.
+pub fn is_real(world: &World, message: &str) -> bool {
+    world.runs_containers() || world.trusts_silence() && has_no_backend(message)
 }
 
 /// The configuration that declares the webhook, and the Service that it calls.
@@ -29,6 +34,21 @@ pub fn backend<'a>(world: &'a World, service: &Key) -> Option<&'a Object> {
 
 /// The Service or workload behind the webhook, if it does not exist yet.
 pub fn absent_backend(world: &World, name: &str) -> Option<Key> {
-    let (_, service) = declaration(world, name)?;
-    backend(world, &service).map(Object::key).into_iter().chain([service]).find(|key| world.objects.get(key).is_none())
+    absent_behind(world, &declaration(world, name)?.1)
+}
+
+pub fn absent_behind(world: &World, service: &Key) -> Option<Key> {
+    backend(world, service).map(Object::key).into_iter().chain([service.clone()]).find(|key| world.objects.get(key).is_none())
+}
+
+pub fn has_ready_pod(world: &World, service: &Key) -> bool {
+    world.objects.get(service).is_some_and(|service| workload::ready_behind(service, &world.objects).next().is_some())
+}
+
+/// Whether something would give a configuration the certificate authority that its manifest leaves out.
+pub fn may_be_injected(world: &World, configuration: &Object) -> bool {
+    let is_asked_for = configuration.entries("/metadata/annotations").any(|(name, _)| name.contains("inject"));
+    let changing = Action::change(world, &configuration.key());
+    let mut workloads = world.manifests().map(|(_, manifest)| manifest).chain(world.objects.of_kind("", "Pod"));
+    is_asked_for || workloads.any(|workload| changing.is_granted_to(world, workload))
 }

@@ -1,7 +1,7 @@
 //! How objects and servers' messages are quoted.
 
 use super::World;
-use crate::model::{Event, Key};
+use crate::model::{App, Condition, Event, Key};
 
 /// An object's name, with the file that rendered it where that is known.
 pub fn named(world: &World, key: &Key) -> String {
@@ -41,4 +41,18 @@ pub fn last_words(world: &World, key: &Key) -> String {
         .into_iter()
         .chain(log.map(|line| format!("\n  log: {}", brief(line))))
         .collect()
+}
+
+/// The last thing that the cluster said about an object: a Warning Event, a condition that does not hold, or its health.
+pub fn last_said(world: &World, key: &Key) -> String {
+    let Some(object) = world.objects.get(key) else { return "it does not exist".into() };
+    let event = world.warnings_about(key).last().map(|event| format!("{}: {}", event.reason(), event.message()));
+    let condition = Condition::all(object).filter(|condition| !condition.is_true() && !condition.message().is_empty()).last();
+    let condition = condition.map(|found| format!("{}={}: {}", found.kind(), found.status(), found.message()));
+    let health = world.apps().find_map(|app| app.resource(key)).map(|resource| resource.health_message().to_owned());
+    let said = match key.is_application() {
+        true => Condition::all(object).last().map(Condition::message).or(Some(App(object).message())).map(Into::into),
+        false => event.or(condition).or(health),
+    };
+    brief(&said.filter(|said| !said.is_empty()).unwrap_or("the cluster gives no reason".into()))
 }

@@ -4,14 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
+use super::servers::Servers;
 use crate::history::{Entry, EvidenceKind, Header, Question, Record, Request};
 use crate::model::{
-    ARGO, App, CRD, Definition, EXTENSIONS, Event, Fetch, Json, Key, Object, Pod, RBAC, Step, Store, glob, has_sync_option,
+    ARGO, App, CRD, Definition, EXTENSIONS, Event, Fetch, Json, Key, Object, Part, Pod, RBAC, Step, Store, glob, has_sync_option,
     is_hook, position, workload,
 };
-
-/// A step during which processes waited for a CPU for more than this share of the time proves nothing slow.
-const STARVED_PERCENT: u64 = 80;
 
 pub type Render = BTreeMap<Key, Object>;
 
@@ -30,7 +28,6 @@ pub struct Current {
     pub index: usize,
     pub started: u64,
     pub bound: u64,
-    pub stalled_before: u64,
     /// The objects that existed when the step began.
     pub before: Store,
     /// The root's revisions when the step began.
@@ -51,6 +48,8 @@ pub struct Current {
     pub has_read_lookups: bool,
     /// The objects that the controller has tried to write. One whose creation was refused has no name.
     pub attempted: Vec<Key>,
+    /// Argo CD's own comparison of each OutOfSync object: as a sync would leave it, and as it is.
+    pub compared: BTreeMap<Key, (Object, Object)>,
 }
 
 pub struct World {
@@ -81,6 +80,10 @@ pub struct World {
     pub origins: BTreeMap<Key, String>,
     /// By Application, the feature of Helm that its failed render relies on, and where.
     pub helm_only: BTreeMap<Key, (String, String)>,
+    pub lines: BTreeMap<(Key, Vec<String>), usize>,
+    pub stood_in: BTreeMap<Part, BTreeSet<Key>>,
+    /// The objects that a stand-in cannot write to, with admission's words.
+    pub obstructed: BTreeMap<Key, String>,
     pub mirror: Vec<String>,
     pub logs: BTreeMap<Key, String>,
     /// Every pod that has started, as last seen, with its workload. A deleted hook's pod stays here.
@@ -90,9 +93,11 @@ pub struct World {
     /// Answers about rights, forgotten whenever a role or binding changes.
     pub answers: BTreeMap<Question, bool>,
     pub step: Current,
-    pub stalled: u64,
+    pub servers: Servers,
     /// When an object last changed in a way that shows progress.
     pub changed: u64,
+    /// When each object was last written or deleted.
+    pub written: HashMap<Key, u64>,
     pub refreshed: Option<u64>,
     has_read_audit: bool,
     steps_begun: bool,
@@ -119,14 +124,18 @@ impl World {
             renderer: HashMap::new(),
             origins: BTreeMap::new(),
             helm_only: BTreeMap::new(),
+            lines: BTreeMap::new(),
+            stood_in: BTreeMap::new(),
+            obstructed: BTreeMap::new(),
             mirror: Vec::new(),
             logs: BTreeMap::new(),
             started_pods: BTreeMap::new(),
             writers: HashMap::new(),
             answers: BTreeMap::new(),
             step: Current::default(),
-            stalled: 0,
+            servers: Servers::default(),
             changed: 0,
+            written: HashMap::new(),
             refreshed: None,
             has_read_audit: false,
             steps_begun: false,
@@ -135,6 +144,7 @@ impl World {
 
     pub fn apply(&mut self, record: &Record) {
         self.now = self.now.max(record.at);
+        self.servers.observe(record);
         match &record.entry {
             Entry::StepStarted(info) => self.begin_step(info.index, info.bound),
             Entry::Target { root, revision } => (self.root, self.wanted_revision) = (root.clone(), revision.clone()),
@@ -168,7 +178,10 @@ impl World {
             Entry::Access { question, allowed } => self.answers.extend([(question.clone(), *allowed)]),
             Entry::Log { pod, lines } => self.logs.extend([(pod.clone(), lines.clone())]),
             Entry::Refreshed => self.refreshed = Some(self.now),
-            Entry::Heartbeat { stalled } => self.stalled = *stalled,
+            Entry::Line { object, field, line } => self.lines.extend([((object.clone(), field.clone()), *line)]),
+            Entry::Compared { predicted, live } => self.step.compared.extend([(live.key(), (predicted.clone(), live.clone()))]),
+            Entry::StoodIn { part, object } => self.stood_in.entry(*part).or_default().extend([object.clone()]),
+            Entry::Obstructed { object, words } => self.obstructed.extend([(object.clone(), words.clone())]),
             _ => {}
         }
     }
@@ -188,7 +201,6 @@ impl World {
             index,
             started: self.now,
             bound,
-            stalled_before: self.stalled,
             before,
             began_converged,
             revisions_before,
@@ -236,6 +248,8 @@ impl World {
     }
 
     fn note_change(&mut self, key: &Key) {
+        self.written.insert(key.clone(), self.now);
+        self.obstructed.remove(key);
         if key.group == RBAC {
             self.answers.clear();
         }
@@ -285,7 +299,7 @@ impl World {
                 EvidenceKind::Barriers => self.refreshed.is_some(),
                 EvidenceKind::Lookups => self.step.has_read_lookups,
                 // A sound scenario may have none of these.
-                EvidenceKind::Fetches | EvidenceKind::Containers => true,
+                EvidenceKind::Fetches | EvidenceKind::Containers | EvidenceKind::Canaries => true,
             }
     }
 
@@ -309,10 +323,18 @@ impl World {
         format!("{:#}", jiff::SignedDuration::from_millis(self.step.bound as i64))
     }
 
-    /// The percentage of the step for which the machine was short of CPU, if that is too much.
-    pub fn starvation(&self) -> Option<u64> {
-        let share = self.stalled.saturating_sub(self.step.stalled_before) * 100 / (self.now - self.step.started).max(1);
-        (share > STARVED_PERCENT).then_some(share)
+    /// Whether a cluster in which nothing happens proves that nothing will. It takes a canary to rule out a frozen server.
+    pub fn trusts_silence(&self) -> bool {
+        self.has(EvidenceKind::Canaries)
+    }
+
+    /// The milliseconds since anything last happened.
+    pub fn silence(&self) -> u64 {
+        self.now - self.changed
+    }
+
+    pub fn is_after_the_bound(&self, seconds_into_step: i64) -> bool {
+        seconds_into_step * 1000 >= self.step.bound as i64
     }
 
     pub fn judged_apps(&self) -> impl Iterator<Item = App<'_>> {
@@ -333,7 +355,11 @@ impl World {
     }
 
     pub fn argocd_is_at_least(&self, wanted: [u32; 2]) -> bool {
-        self.header.argocd.split('.').filter_map(|part| part.parse::<u32>().ok()).ge(wanted)
+        is_at_least(&self.header.argocd, wanted)
+    }
+
+    pub fn kubernetes_is_at_least(&self, wanted: [u32; 2]) -> bool {
+        is_at_least(&self.header.kubernetes, wanted)
     }
 
     /// Whether argocd-cm ignores some differences in objects of this kind.
@@ -426,15 +452,26 @@ impl World {
             return false;
         };
         let account = Key::new("", "ServiceAccount", namespace, name);
-        let is_used_by_subject = |(pod, (object, _)): (&Key, &(Object, Key))| {
+        // A prerequisite's pod can start, and its Application can sync, after the first step has begun.
+        let is_prerequisites = |key: &Key| {
+            !self.is_format_1() && self.renderer.get(key).map_or(self.baseline.contains(key), |app| self.baseline.contains(app))
+        };
+        let is_used_by_subject = |(pod, (object, workload)): (&Key, &(Object, Key))| {
             !self.baseline.contains(pod)
+                && !is_prerequisites(workload)
                 && !self.is_infrastructure(object)
                 && workload::account(object).as_ref() == Some(&account)
         };
         let came_with_it =
             self.renderer.contains_key(&account) || namespace != "kube-system" && !self.baseline.contains(&account);
-        user == self.header.controller || came_with_it || self.started_pods.iter().any(is_used_by_subject)
+        user == self.header.controller
+            || came_with_it && !is_prerequisites(&account)
+            || self.started_pods.iter().any(is_used_by_subject)
     }
+}
+
+fn is_at_least(version: &str, wanted: [u32; 2]) -> bool {
+    version.split('.').filter_map(|part| part.parse::<u32>().ok()).ge(wanted)
 }
 
 fn failures(app: &Object) -> Vec<Failure> {

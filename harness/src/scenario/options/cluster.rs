@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Switch;
+use crate::limits;
 use crate::model::Span;
 use crate::yaml::null_as_default;
 
@@ -22,6 +23,9 @@ pub struct ClusterOptions {
     #[arg(long, value_name = "VERSION", value_delimiter = ',', env = "SYNCPROOF_KUBERNETES")]
     #[serde(deserialize_with = "null_as_default")]
     pub kubernetes: Vec<String>,
+    /// How many nodes, over three zones: simulated on local, real on kind [default: 3 on local, 1 on kind]
+    #[arg(long, value_name = "N", env = "SYNCPROOF_NODES")]
+    pub nodes: Option<NodeCount>,
     /// Label the destination namespace managed-by before the first sync
     #[arg(long, env = "SYNCPROOF_MANAGED_NAMESPACE", switch())]
     pub managed_namespace: Option<bool>,
@@ -47,6 +51,35 @@ pub struct ClusterOptions {
     #[arg(long, value_name = "YAML", value_parser = |text: &str| crate::yaml::parse_private::<Simulation>("declaration", text))]
     #[serde(deserialize_with = "null_as_default")]
     pub simulate: Vec<Simulation>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "usize", into = "usize")]
+pub struct NodeCount(usize);
+
+impl TryFrom<usize> for NodeCount {
+    type Error = String;
+
+    fn try_from(count: usize) -> Result<Self, String> {
+        (1..=limits::NODES)
+            .contains(&count)
+            .then_some(Self(count))
+            .ok_or_else(|| format!("give from 1 to {} nodes", limits::NODES))
+    }
+}
+
+impl std::str::FromStr for NodeCount {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.parse().unwrap_or(0usize).try_into()
+    }
+}
+
+impl From<NodeCount> for usize {
+    fn from(count: NodeCount) -> Self {
+        count.0
+    }
 }
 
 /// What a workload's containers would do. Only the local provider reads this.

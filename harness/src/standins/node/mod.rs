@@ -1,5 +1,7 @@
-//! A node that runs no container, but blocks where a kubelet blocks and says what a kubelet says.
+//! Nodes that run no container, but block where a kubelet blocks and say what a kubelet says.
 
+mod machines;
+mod programs;
 mod refusals;
 mod status;
 
@@ -7,40 +9,36 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use futures::future::LocalBoxFuture;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Context, Reaction, StandIn};
 use crate::cluster::{Api, ClusterSpec};
 use crate::error::Result;
-use crate::model::{Json, Key, Object, Store, workload, workload::Unmet};
+use crate::model::{Json, Key, Object, Part, Store, network::Callback, workload, workload::Unmet};
 use crate::scenario::Simulation;
+use crate::{history::Entry, judge::World};
 use refusals::Rejection;
 use status::PodState;
 
-const NAME: &str = "simulated";
+/// No real container serves sooner than this. It decides whether a webhook is up for objects of its own wave.
+const SERVER_START: Duration = Duration::from_secs(3);
 /// How long a container that ends is taken to run, unless a suite says.
 const RUN_TIME: Duration = Duration::from_millis(500);
 const FIRST_REJECTION_PAUSE: Duration = Duration::from_millis(500);
 
-async fn register(api: &Api) -> Result<()> {
-    let labels = json!({"kubernetes.io/hostname": NAME, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", "node-role.kubernetes.io/control-plane": ""});
-    let room = json!({"cpu": "1000", "memory": "4Ti", "ephemeral-storage": "100Ti", "pods": "10000"});
-    let node = json!({
-        "apiVersion": "v1", "kind": "Node", "metadata": {"name": NAME, "labels": labels},
-        "status": {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]},
-    });
-    let node = api.post("/api/v1/nodes", &node).await?;
-    api.patch(&node.key(), "", &json!({"spec": {"taints": null}})).await.map(drop)
-}
-
 struct Started {
     at: Instant,
+    /// Whether the API server will call it.
+    is_server: bool,
     /// Whether the declared work has been done, and if so whether it failed.
     failed: Option<bool>,
 }
 
 pub struct SimulatedNode {
+    nodes: usize,
     declared: Vec<Simulation>,
+    /// What known programs have created, and the history does not say yet.
+    made: Vec<Key>,
     /// `None` when every image is taken to exist.
     images: Option<Vec<String>>,
     /// Both maps are by UID.
@@ -53,13 +51,13 @@ pub struct SimulatedNode {
 
 impl StandIn for SimulatedNode {
     fn install<'a>(&'a self, api: &'a Api) -> LocalBoxFuture<'a, Result<()>> {
-        Box::pin(register(api))
+        Box::pin(machines::register(api, self.nodes))
     }
 
     fn reconcile<'a>(&'a mut self, Context { api, world, .. }: Context<'a>) -> Reaction<'a> {
         Box::pin(async move {
-            self.sync_pods(api, &world.objects).await?;
-            Ok(None)
+            self.sync_pods(api, world).await?;
+            Ok(self.made.drain(..).map(|object| Entry::StoodIn { part: Part::Program, object }).collect())
         })
     }
 }
@@ -67,6 +65,8 @@ impl StandIn for SimulatedNode {
 impl SimulatedNode {
     pub fn new(spec: &ClusterSpec<'_>) -> Self {
         Self {
+            nodes: spec.scenario.options.cluster.nodes.map_or(machines::DEFAULT_COUNT, usize::from),
+            made: Vec::new(),
             declared: merged(&spec.scenario.options.cluster.simulate),
             images: spec.scenario.mode.disconnected.then(|| spec.available_images()),
             started: HashMap::new(),
@@ -76,8 +76,9 @@ impl SimulatedNode {
         }
     }
 
-    async fn sync_pods(&mut self, api: &Api, store: &Store) -> Result<()> {
-        for pod in store.of_kind("", "Pod").filter(|pod| pod.text("/spec/nodeName") == NAME) {
+    async fn sync_pods(&mut self, api: &Api, world: &World) -> Result<()> {
+        let has_node = |pod: &&Object| world.objects.get(&Key::new("", "Node", "", pod.text("/spec/nodeName"))).is_some();
+        for pod in world.objects.of_kind("", "Pod").filter(has_node) {
             if workload::is_finished(pod) {
                 if pod.is_terminating() && pod.number("/metadata/deletionGracePeriodSeconds") != Some(0) {
                     api.delete(&pod.key(), json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}})).await?;
@@ -88,7 +89,7 @@ impl SimulatedNode {
                 self.reject(api, pod, &rejection).await?;
                 continue;
             }
-            let state = if pod.is_terminating() { PodState::Ended { failed: true } } else { self.state(api, pod, store).await? };
+            let state = if pod.is_terminating() { PodState::Ended { failed: true } } else { self.state(api, pod, world).await? };
             if !status::shows(pod, &state) {
                 let next = self.addresses.len() + 2;
                 let number = *self.addresses.entry(pod.uid().into()).or_insert(next);
@@ -112,7 +113,8 @@ impl SimulatedNode {
         api.amend(pod, "/status", status::rejected(rejection)).await
     }
 
-    async fn state(&mut self, api: &Api, pod: &Object, store: &Store) -> Result<PodState> {
+    async fn state(&mut self, api: &Api, pod: &Object, world: &World) -> Result<PodState> {
+        let store = &world.objects;
         if !self.started.contains_key(pod.uid())
             && let Some((state, event, message)) = self.obstacle(pod, store)
         {
@@ -121,17 +123,28 @@ impl SimulatedNode {
         }
         let lineage = store.lineage(pod);
         let declared = self.declared.iter().find(|declared| lineage.iter().any(|key| key.matches(&declared.workload)));
-        let started = self.started.entry(pod.uid().into()).or_insert_with(|| Started { at: Instant::now(), failed: None });
+        let started = self.started.entry(pod.uid().into()).or_insert_with(|| {
+            let is_called = |callback: Callback| {
+                let service = callback.service();
+                let service = store.get(&service).or_else(|| Some(world.rendered(&service)?.1));
+                service.is_some_and(|service| workload::is_selected_by(pod, service))
+            };
+            Started { at: Instant::now(), is_server: super::servers::callbacks(world).any(is_called), failed: None }
+        });
         let ends = pod.text("/spec/restartPolicy") != "Always";
-        let takes =
-            declared.and_then(|declared| declared.takes).map_or(if ends { RUN_TIME } else { Duration::ZERO }, |span| span.0);
+        let usual = if ends { RUN_TIME } else { SERVER_START * u32::from(started.is_server) };
+        let takes = declared.and_then(|declared| declared.takes).map_or(usual, |span| span.0);
         if started.at.elapsed() < takes.max(probe_delay(pod)) {
             return Ok(PodState::Running { ready: false });
         }
         let failed = match (started.failed, declared) {
             (Some(failed), _) => failed,
-            (None, Some(declared)) => *started.failed.insert(!perform(api, pod, declared).await? || declared.fails),
-            (None, None) => false,
+            (None, Some(declared)) => *started.failed.insert(!perform(api, pod, &declared.creates).await? || declared.fails),
+            (None, None) => {
+                let created = programs::created_by(pod);
+                self.made.extend(created.iter().map(|object| Object::from(object.clone()).key()));
+                *started.failed.insert(!perform(api, pod, &created).await?)
+            }
         };
         Ok(match (ends, failed) {
             (true, failed) => PodState::Ended { failed },
@@ -169,7 +182,7 @@ impl SimulatedNode {
             let event = json!({
                 "apiVersion": "v1", "kind": "Event", "metadata": {"name": name, "namespace": pod.namespace()},
                 "involvedObject": {"apiVersion": "v1", "kind": "Pod", "namespace": pod.namespace(), "name": pod.name(), "uid": pod.uid()},
-                "type": "Warning", "reason": reason, "message": message, "source": {"component": "kubelet", "host": NAME},
+                "type": "Warning", "reason": reason, "message": message, "source": {"component": "kubelet", "host": pod.at("/spec/nodeName")},
             });
             // A namespace that is being deleted takes no Events, and needs none.
             let _ = api.try_create(&event.into()).await?;
@@ -208,10 +221,10 @@ fn probe_delay(pod: &Object) -> Duration {
 }
 
 /// Creates the declared objects as the pod's own account, so that the real authorizer decides.
-async fn perform(api: &Api, pod: &Object, declared: &Simulation) -> Result<bool> {
-    let Some(account) = workload::account(pod).filter(|_| !declared.creates.is_empty()) else { return Ok(true) };
+async fn perform(api: &Api, pod: &Object, objects: &[Value]) -> Result<bool> {
+    let Some(account) = workload::account(pod).filter(|_| !objects.is_empty()) else { return Ok(true) };
     let api = api.as_account(&account).await?;
-    for object in &declared.creates {
+    for object in objects {
         let mut object = object.clone();
         if !object.has("/metadata/namespace") {
             object["metadata"]["namespace"] = pod.namespace().into();

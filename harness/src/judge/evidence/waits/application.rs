@@ -1,12 +1,18 @@
 //! What an unconverged Application is waiting for.
 
-use super::{Analysis, Obstacle, State, Vertex, Wait, timers};
-use crate::judge::evidence::messages::{self, Cause, cause};
+use super::retry::lacked_by;
+use super::{Analysis, LULL, Obstacle, State, Vertex, Wait, has_been_silent, timers};
 use crate::judge::evidence::{World, convergence, removal, webhooks, words::some_of};
-use crate::model::{App, Key, ManagedResource, Task, has_sync_option, position, workload::Need};
+use crate::model::{ARGO, App, Json, Key, ManagedResource, Task, has_sync_option, position};
 
 /// How long the controller may take to look at an Application at all, in milliseconds.
 const FIRST_LOOK: u64 = 20_000;
+/// How long it may be silent over an Application that it has looked at.
+const SECOND_LOOK: u64 = 2 * LULL;
+/// It lists the cluster again 10 s after that has failed.
+const SECOND_LISTING: u64 = 25_000;
+/// A sync shows nothing while it applies one large object.
+const ONE_APPLY: u64 = 45_000;
 
 impl Analysis<'_> {
     pub(super) fn application(&mut self, key: &Key) -> Vertex {
@@ -31,7 +37,8 @@ impl Analysis<'_> {
             return moving("is being deleted");
         }
         if let Some(error) = app.errors().find(|condition| condition.kind() != "SyncError") {
-            return self.source_error(app, error);
+            let patience = if error.message().contains("cluster") { SECOND_LISTING } else { SECOND_LOOK };
+            return self.source_error(app, error).still_if(has_been_silent(world, patience));
         }
         if !app.is_compared() || !convergence::is_on_target(world, app) {
             return moving(if world.now - world.changed > FIRST_LOOK {
@@ -77,52 +84,18 @@ impl Analysis<'_> {
                 format!("{key} stays OutOfSync until someone prunes {extra}. Turn on `automated.prune`"),
             );
         }
-        Vertex::new(State::Moving, format!("{key} is OutOfSync"))
-    }
-
-    fn given_up(&mut self, app: App) -> Vertex {
-        let failed: Vec<_> = app.tasks().filter(|task| task.has_failed()).collect();
-        match failed.iter().find_map(|task| webhooks::simulated(self.world, *task)) {
-            Some(why) => Vertex::new(State::Undecided, why),
-            None => Vertex::failed(Obstacle::sync(app, &failed, "Argo CD has given up, and will not try this revision again")),
-        }
-    }
-
-    /// Failed tasks that every retry will meet again.
-    fn incurable<'t>(&mut self, app: App<'t>) -> Vec<Task<'t>> {
-        let world = self.world;
-        let failed: Vec<_> = app.tasks().filter(|task| task.has_failed()).collect();
-        let intrinsic: Vec<_> = failed.iter().copied().filter(|task| cause(world, *task).is_permanent()).collect();
-        let mut is_still_denied =
-            |task: &Task| messages::quoted(&task.key(), task.message()).is_some_and(|request| !self.may(request.question()));
-        if intrinsic.is_empty() && failed.iter().all(&mut is_still_denied) { failed } else { intrinsic }
-    }
-
-    /// An attempt has failed, and the next is scheduled.
-    fn retrying(&mut self, app: App) -> Vertex {
-        let (world, key) = (self.world, app.0.key());
-        let incurable = self.incurable(app);
-        if !incurable.is_empty() {
-            return Vertex::failed(Obstacle::sync(app, &incurable, "no retry can cure this"));
-        }
-        let failed: Vec<_> = app.tasks().filter(|task| task.has_failed()).collect();
-        let mut waits = Vec::new();
-        for task in &failed {
-            match (lacked_by(world, *task), webhooks::simulated(world, *task)) {
-                (Some(wait), _) => waits.push(wait),
-                (None, Some(why)) if task.was_rejected() => return Vertex::new(State::Undecided, why),
-                (None, _) => {}
+        let (world, says) = (self.world, format!("{key} is OutOfSync"));
+        let project = world.objects.get(&Key::new(ARGO, "AppProject", &key.namespace, app.project()));
+        match project.filter(|project| project.has("/spec/syncWindows/0")) {
+            // Self-heal backs off for up to five minutes.
+            _ if app.heals_itself() && app.phase() == "Succeeded" && app.operation_is_current() => {
+                Vertex::new(State::Moving, says)
             }
+            Some(project) if has_been_silent(world, SECOND_LOOK) => {
+                Vertex::undecided(format!("{says}, and {} has sync windows. Test with a project that has none", project.key()))
+            }
+            _ => Vertex::idle(world, &key, SECOND_LOOK, says),
         }
-        // While one failure may yet be cured, the retry may bring what the others lack.
-        if !failed.is_empty() && waits.len() == failed.len() {
-            let objects = some_of(failed.iter().map(|task| task.key()));
-            return Vertex::all(
-                waits,
-                format!("{key} cannot get past {}, where {objects} fails on every retry", place(self, app, &failed)),
-            );
-        }
-        Vertex::new(State::Moving, format!("{key} will retry its sync"))
     }
 
     /// A sync is running, and waits for the health of what it has applied.
@@ -149,12 +122,16 @@ impl Analysis<'_> {
         let running: Vec<_> = app.tasks().filter(is_awaited).collect();
         let awaited = some_of(running.iter().map(|task| task.key()));
         let has_failure = app.tasks().any(Task::was_rejected);
-        let release = timers::release(world, app).filter(|timer| timer.second * 1000 < world.step.bound as i64);
-        if running.is_empty() || has_failure && app.has_retries_left() && release.is_some() {
-            return Vertex::new(
-                State::Moving,
-                format!("{key} is syncing{}{awaited}", if running.is_empty() { "" } else { ": " }),
-            );
+        let release = timers::release(world, app).filter(|timer| !world.is_after_the_bound(timer.second));
+        if app.message().contains("confirmation") && world.trusts_silence() {
+            let way_out = "Test with values that leave `Prune=confirm` out";
+            return Vertex::undecided(format!("{key} waits for a person: {}. {way_out}", app.message()));
+        } else if running.is_empty() {
+            // The message stays while the next wave is applied.
+            let is_outdated = app.message().contains("healthy state") || app.message().contains("completion of hook");
+            return Vertex::idle(world, &key, if is_outdated { ONE_APPLY } else { SECOND_LISTING }, format!("{key} is syncing"));
+        } else if has_failure && app.has_retries_left() && release.is_some() {
+            return Vertex::new(State::Moving, format!("{key} is syncing: {awaited}"));
         }
         let says = format!("{} of {key} waits for {awaited}", place(self, app, &running));
         Vertex::all(running.iter().map(|task| Wait::Ready(task.key())).collect(), says)
@@ -168,7 +145,10 @@ impl Analysis<'_> {
             app.health(),
             if unhealthy.is_empty() { "all of it".into() } else { some_of(&unhealthy) }
         );
-        Vertex::all(unhealthy.into_iter().map(Wait::Ready).collect(), says)
+        match unhealthy.is_empty() {
+            true => Vertex::idle(self.world, &key, SECOND_LOOK, says),
+            false => Vertex::all(unhealthy.into_iter().map(Wait::Ready).collect(), says),
+        }
     }
 }
 
@@ -176,16 +156,6 @@ impl Analysis<'_> {
 /// A namespace made by `CreateNamespace` is not listed, and its task reads Running for good.
 pub fn is_unsettled(app: App, key: &Key) -> bool {
     app.resource(key).is_some_and(|resource| !matches!(resource.health(), "" | "Healthy" | "Degraded"))
-}
-
-/// What must come to exist before a failed task can succeed.
-fn lacked_by(world: &World, task: Task) -> Option<Wait> {
-    match cause(world, task) {
-        Cause::NoKind => Some(Wait::Kind(Key::new(&task.key().group, &task.key().kind, "", ""))),
-        Cause::Lacks(absent) => Some(Wait::Missing(Need::whole(absent))),
-        Cause::Webhook(name) => webhooks::absent_backend(world, &name).map(|backend| Wait::Missing(Need::whole(backend))),
-        _ => None,
-    }
 }
 
 /// What the Application waits for besides the tasks that have failed for good.
@@ -196,7 +166,7 @@ pub fn other_waits(world: &World, app: App, failed: &[Key]) -> Vec<Wait> {
     others.filter_map(|task| lacked_by(world, task)).chain(live.map(Wait::Ready)).collect()
 }
 
-fn place(analysis: &Analysis, app: App, tasks: &[Task]) -> String {
+pub(super) fn place(analysis: &Analysis, app: App, tasks: &[Task]) -> String {
     let render = analysis.world.renders.get(&app.0.key());
     let manifest = |task: &Task| {
         let key = task.key();

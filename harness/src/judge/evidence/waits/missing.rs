@@ -1,12 +1,12 @@
 //! Who could bring a missing object about: a later wave, a retry, another Application, or a workload.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Analysis, State, Vertex, Wait};
-use crate::judge::evidence::rbac::{Action, plural};
-use crate::judge::evidence::{World, convergence, graph::Join, words::named};
+use super::{Analysis, State, Vertex, Wait, flags, producers};
+use crate::judge::evidence::rbac::{self, Action, plural};
+use crate::judge::evidence::{World, convergence, graph::Join, words::named, words::some_of};
 use crate::model::workload::{self, Need};
 use crate::model::{App, Definition, EXTENSIONS, Json, Key, Object, Pod, Workload, position};
 
@@ -46,13 +46,14 @@ impl Analysis<'_> {
         let action = Action::new(verbs, &key.group, &plural(world, key), &key.namespace, &key.name);
         let producers = self.producers(&Wait::Missing(need.clone()), &action);
         let is_blocked = |node: &Wait| matches!(node, Wait::Producer(workload, _) if cannot_start_without(world, workload, need));
-        waits.extend(producers.into_iter().filter(|producer| !is_blocked(producer)));
-        if let Some(request) = request_for(world, key).filter(|_| waits.is_empty()) {
-            let way_out = "Install what makes it, or supply it, with --prerequisite";
-            return Vertex::new(
-                State::Undecided,
-                format!("{need} is missing. The controller of {request} might create it, and none runs here. {way_out}"),
-            );
+        let producers: Vec<_> = producers.into_iter().filter(|producer| !is_blocked(producer)).collect();
+        let request =
+            request_for(world, key).map(|request| format!("the controller of {request} might create it, and none runs here"));
+        let elsewhere = request.or_else(|| self.stubbed_children().filter(|_| renderers.is_empty()));
+        // An object that asks for it is a better lead than a simulated workload that merely has the right.
+        waits.extend(producers::likeliest(world, producers, &key.name, elsewhere.is_some()));
+        if let Some(lead) = elsewhere.filter(|_| waits.is_empty()) {
+            return Vertex::undecided(format!("{need} is missing; {lead}. Supply it: {}", flags::supplying(world, key)));
         }
         let fate = match renderers.first() {
             Some((app, _)) if failed_to_apply(world, app, key) => {
@@ -62,7 +63,10 @@ impl Analysis<'_> {
             Some((_, manifest)) => {
                 position(manifest).map(|position| format!("is not created until {position}")).unwrap_or_default()
             }
-            None if waits.is_empty() => "does not exist, and nothing creates it".into(),
+            None if waits.is_empty() => match producers::too_late(world, &action) {
+                Some(job) => format!("does not exist. {job} has the right to create it, and does not run within the time bound"),
+                None => "does not exist, and nothing creates it".into(),
+            },
             None => "does not exist".to_owned(),
         };
         let name = if need.entry.is_some() { need.to_string() } else { named(world, key) };
@@ -78,15 +82,19 @@ impl Analysis<'_> {
         }
         let mut waits: Vec<_> =
             world.manifests().filter(|(_, manifest)| defines(manifest)).map(|(app, _)| Wait::App(app.clone())).collect();
-        waits.extend(
-            self.producers(&Wait::Kind(kind.clone()), &Action::new(&["create"], EXTENSIONS, "customresourcedefinitions", "", "")),
-        );
         // OLM would install an operator for a Subscription, and with it definitions.
-        let subscribes =
-            world.header.openshift_stubs && world.objects.of_kind("operators.coreos.com", "Subscription").next().is_some();
-        if subscribes && waits.is_empty() {
-            let why = "a Subscription may bring it, but OLM is a stub here. Supply the CRD with --prerequisite";
-            return Vertex::new(State::Undecided, format!("the kind {}.{} is not defined; {why}", kind.kind, kind.group));
+        let subscriptions =
+            world.objects.of_kind("operators.coreos.com", "Subscription").filter(|_| world.header.openshift_stubs);
+        let subscriptions = Some(some_of(subscriptions.map(Object::key))).filter(|names| !names.is_empty());
+        let elsewhere =
+            subscriptions.map(|names| format!("{names} may bring it, but OLM is a stub here")).or(self.stubbed_children());
+        let defining = Action::new(&["create"], EXTENSIONS, "customresourcedefinitions", "", "");
+        let producers = self.producers(&Wait::Kind(kind.clone()), &defining);
+        waits.extend(producers::likeliest(world, producers, &kind.group, elsewhere.is_some()));
+        if let Some(lead) = elsewhere.filter(|_| waits.is_empty()) {
+            let way_out =
+                format!("Supply its CRD with --prerequisite FILE, or a lenient one: {}", flags::definition(world, kind));
+            return Vertex::undecided(format!("the kind {}.{} is not defined; {lead}. {way_out}", kind.kind, kind.group));
         }
         waits.extend(self.unseen_applications());
         Vertex::new(State::Waiting(Join::Any, waits), format!("the kind {}.{} is not defined", kind.kind, kind.group))
@@ -101,86 +109,40 @@ impl Analysis<'_> {
         parents.chain(unread).collect::<BTreeSet<_>>().into_iter().map(Wait::App).collect()
     }
 
-    /// The workloads that could take `action`: now, on their schedule, or once they have been started.
-    pub(super) fn producers(&mut self, wanted: &Wait, action: &Action) -> Vec<Wait> {
+    /// The children that were stood in for. Nobody knows what they would have created.
+    fn stubbed_children(&self) -> Option<String> {
         let world = self.world;
-        let mut found = BTreeSet::new();
-        let is_granted = |workload: &Object| action.is_granted_to(world, workload);
-        let runs_or_will =
-            |object: &&Object| !workload::is_finished(object) && !object.holds("Complete") && !object.holds("Failed");
-        let live = world
-            .objects
-            .iter()
-            .map(|(_, object)| object)
-            .filter(|object| workload::pod_template(object).is_some())
-            .filter(runs_or_will);
-        for object in live.filter(|object| !world.is_infrastructure(object) && Workload(object).replicas() != Some(0)) {
-            // The server knows the rights of now. The manifests know those that a later wave will grant.
-            if action.by(object).into_iter().filter(|question| self.may(question.clone())).count() > 0 || is_granted(object) {
-                found.insert(world.objects.workload_of(object));
-            }
-        }
-        let has_run = |key: &Key| {
-            world
-                .started_pods
-                .values()
-                .any(|(_, workload)| workload == key || key.name.ends_with('-') && workload.name.starts_with(&key.name))
-        };
-        let unstarted = world
-            .manifests()
-            .map(|(_, object)| object)
-            .filter(|object| workload::pod_template(object).is_some() && position(object).is_some());
-        found.extend(
-            unstarted
-                .filter(|object| world.objects.get(&object.key()).is_none() && !has_run(&object.key()) && is_granted(object))
-                .map(Object::key),
-        );
-        if !world.runs_containers() {
-            let simulated = world.started_pods.values().filter(|(pod, _)| !world.is_infrastructure(pod) && is_granted(pod));
-            found.extend(simulated.map(|(_, workload)| workload.clone()));
-            // A declaration is the whole of what a workload does, and this one has done it.
-            found.retain(|key| {
-                !(is_declared(world, key)
-                    && has_run(key)
-                    && world.pods_of(key).all(|pod| workload::is_finished(pod) || pod.holds("Ready")))
-            });
-        }
-        found.into_iter().map(|workload| Wait::Producer(workload, wanted.clone().into())).collect()
+        let stubbed: Vec<_> = world.apps().map(|app| app.0.key()).filter(|key| world.is_stubbed(key)).collect();
+        (!stubbed.is_empty() && world.trusts_silence()).then(|| format!("the stubbed child {} may bring it", some_of(stubbed)))
     }
 
-    pub(super) fn producer(&mut self, key: &Key, wanted: &Wait) -> Vertex {
+    /// What objects that no sync has reached yet will lack too, so that one more run can settle it all.
+    pub(super) fn lacked_later(&self) -> Vec<String> {
         let world = self.world;
-        let may = format!(
-            "{} has the right to {}",
-            named(world, key),
-            if matches!(wanted, Wait::Ready(_)) { "look after it" } else { "create it" }
-        );
-        let is_up = |pod: &Object| Pod(pod).is_running();
-        let has_started =
-            world.started_pods.values().any(|(pod, workload)| workload == key && (!world.runs_containers() || is_up(pod)));
-        if !has_started && key.kind != "CronJob" {
-            let start =
-                if world.objects.get(key).is_some() { Wait::Ready(key.clone()) } else { Wait::Missing(Need::whole(key.clone())) };
-            return Vertex::all(vec![start], format!("{may}, and is its likely producer, but has not started"));
-        }
-        if world.runs_containers() || is_declared(world, key) {
-            return Vertex::new(State::Moving, format!("{key} may yet provide {}", describe(wanted)));
-        }
-        let declaration = match wanted {
-            Wait::Missing(Need { object, entry }) if matches!(object.kind.as_str(), "Secret" | "ConfigMap") => {
-                let entries: serde_json::Map<_, _> =
-                    needed_entries(world, object).into_iter().chain(entry.clone()).map(|name| (name, "x".into())).collect();
-                let metadata = json!({"name": object.name, "namespace": object.namespace});
-                let created = json!({"apiVersion": "v1", "kind": object.kind, "metadata": metadata, if object.kind == "Secret" { "stringData" } else { "data" }: entries});
-                let declared = json!({"workload": key.id(), "creates": [created]}).to_string();
-                format!(", or declare it: --simulate {}", crate::command::shell_words([declared]))
-            }
-            _ => String::new(),
+        let is_unreached = |manifest: &&Object| position(manifest).is_some() && !world.ever_live.contains(&manifest.key());
+        let is_defined = |key: &Key| {
+            let defines = |(_, manifest)| Definition::of(manifest).is_some_and(|definition| definition.defines(key));
+            key.is_built_in() || world.definition_of(key).is_some() || world.manifests().any(defines)
         };
-        Vertex::new(
-            State::Undecided,
-            format!("{} depends on {key}, whose containers do not run here. Use --provider kind{declaration}", describe(wanted)),
-        )
+        let mut lacked = BTreeMap::new();
+        for manifest in world.manifests().map(|(_, manifest)| manifest).filter(|_| world.trusts_silence()).filter(is_unreached) {
+            let key = manifest.key();
+            let kind = Key::new(&key.group, &key.kind, "", "");
+            if !is_defined(&key) {
+                let flag = flags::definition(world, &kind);
+                let says = format!("{key} will need the kind {}.{} too: {flag}", kind.kind, kind.group);
+                lacked.entry(Wait::Kind(kind)).or_insert(says);
+            }
+            let unmet = Workload::of(manifest).map(|found| workload::unmet(&found.pod(), &world.objects)).unwrap_or_default();
+            for Need { object, .. } in unmet.into_iter().map(|unmet| unmet.need) {
+                let has_maker = world.started_pods.values().any(|(pod, _)| rbac::may_create(world, pod, &object));
+                if world.rendered(&object).is_none() && !object.is_automatic() && (!has_maker || !world.runs_containers()) {
+                    let says = format!("{key} will need {object} too: {}", flags::supplying(world, &object));
+                    lacked.entry(Wait::Missing(Need::whole(object))).or_insert(says);
+                }
+            }
+        }
+        lacked.into_iter().filter(|(wait, _)| !self.vertices.contains_key(wait)).map(|(_, says)| says).collect()
     }
 }
 
@@ -203,26 +165,6 @@ fn cannot_start_without(world: &World, workload: &Key, need: &Need) -> bool {
     };
     let mut pods = world.pods_of(workload).peekable();
     pods.peek().is_some() && pods.all(lacks_it) && !world.started_pods.values().any(|(_, started)| started == workload)
-}
-
-/// The keys that pods would go on to ask of an object once it exists.
-fn needed_entries(world: &World, key: &Key) -> BTreeSet<String> {
-    let empty = json!({"apiVersion": "v1", "kind": key.kind, "metadata": {"name": key.name, "namespace": key.namespace}});
-    let store = [empty.into()].into_iter().collect();
-    let unmet = world.objects.in_namespace("", "Pod", &key.namespace).flat_map(|pod| workload::unmet(pod, &store));
-    unmet.filter(|unmet| unmet.need.object == *key).filter_map(|unmet| unmet.need.entry).collect()
-}
-
-fn describe(node: &Wait) -> String {
-    match node {
-        Wait::Missing(need) => need.to_string(),
-        Wait::Kind(kind) => format!("the definition of {}", kind.kind),
-        Wait::App(key) | Wait::Ready(key) | Wait::Producer(key, _) => format!("the health of {key}"),
-    }
-}
-
-fn is_declared(world: &World, workload: &Key) -> bool {
-    world.header.declared.iter().any(|pattern| workload.matches(pattern))
 }
 
 fn failed_to_apply(world: &World, app: &Key, key: &Key) -> bool {

@@ -1,15 +1,22 @@
 //! Builds the wait-for graph of an unconverged step, and says what follows from it.
 //!
-//! Whatever is not understood counts as moving. So ignorance can cost time, and never a false `deadlock`.
+//! Each leaf names its mover: a container, a controller with work in hand, or a timer. One that has none stands still.
 
 mod application;
+mod flags;
 pub mod missing;
 mod obstacle;
 mod pod;
+mod producers;
 mod ready;
+mod refusal;
+mod retry;
+mod scheduling;
 mod source;
 mod stall;
+mod storage;
 pub mod timers;
+mod workload;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,9 +24,12 @@ pub use obstacle::{Obstacle, SourceFault};
 pub use stall::Stall;
 
 use super::graph::{Graph, Join};
-use super::{Evidence, Progress, World, convergence, ownership};
+use super::{Evidence, Progress, World, convergence, ownership, words::last_said};
 use crate::history::Question;
-use crate::model::{App, Key, workload::Need};
+use crate::model::{App, Key, Object, Pod, workload::Need, workload::is_finished};
+
+/// How long a controller that has work in hand can be silent, in milliseconds. The wave delay is the longest such pause.
+const LULL: u64 = 4_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Wait {
@@ -55,6 +65,8 @@ pub enum State {
     Moving,
     /// It has been failing for a while, and may yet recover.
     Ailing(Obstacle),
+    /// Nothing of its own will change it. Whatever else moves may yet do so.
+    Still(Obstacle),
     /// It hinges on something that this cluster cannot show. The vertex says what, and the way out.
     Undecided,
     /// It has failed for good. There is no obstacle where a rule of its own reports it.
@@ -82,6 +94,24 @@ impl Vertex {
         Self::new(State::Failed(Some(obstacle)), "")
     }
 
+    fn undecided(why: impl Into<String>) -> Self {
+        Self::new(State::Undecided, why)
+    }
+
+    /// For what has no mover that we know of. It stands still once the cluster has been silent for `patience`.
+    fn idle(world: &World, key: &Key, patience: u64, says: impl Into<String>) -> Self {
+        let silent = || Obstacle::Silent { key: key.clone(), said: last_said(world, key) };
+        Self::new(if has_been_silent(world, patience) { State::Still(silent()) } else { State::Moving }, says)
+    }
+
+    /// Turns ailing into still, if no mover is left.
+    fn still_if(self, is_still: bool) -> Self {
+        match self.state {
+            State::Ailing(obstacle) if is_still => Self::new(State::Still(obstacle), self.says),
+            _ => self,
+        }
+    }
+
     fn reported_elsewhere() -> Self {
         Self::new(State::Failed(None), "")
     }
@@ -89,6 +119,11 @@ impl Vertex {
     pub fn waits(&self) -> &[Wait] {
         if let State::Waiting(_, waits) = &self.state { waits } else { &[] }
     }
+}
+
+fn has_been_silent(world: &World, patience: u64) -> bool {
+    // On a starved machine, one piece of work can take several times as long.
+    world.trusts_silence() && world.silence() >= patience * if world.servers.starvation().is_some() { 3 } else { 1 }
 }
 
 pub struct Analysis<'a> {
@@ -119,6 +154,12 @@ impl<'a> Analysis<'a> {
         let apps = world.apps().filter(|app| !convergence::is_settled(world, *app)).map(|app| Wait::App(app.0.key()));
         let sets = world.application_sets().filter(|set| !convergence::has_generated(world, set));
         analysis.explore(apps.chain(sets.map(|set| Wait::Ready(set.key()))).collect());
+        // No Application need be waiting for the pod whose start or end frees what stands still.
+        if analysis.first(|state| matches!(state, State::Still(_))).is_some() {
+            let is_busy = |pod: &&Object| pod.is_terminating() || !(Pod(pod).is_long_running() && pod.holds("Ready"));
+            let pods = world.objects.of_kind("", "Pod").filter(|pod| world.is_subjects_pod(pod) && !is_finished(pod));
+            analysis.explore(pods.filter(is_busy).map(|pod| Wait::Ready(pod.key())).collect());
+        }
         let failed = analysis.vertices.values().filter_map(|vertex| match &vertex.state {
             State::Failed(Some(Obstacle::Sync { app, tasks, .. })) if !world.is_format_1() => {
                 Some((App(world.objects.get(app)?), tasks))

@@ -36,6 +36,32 @@ pub enum Obstacle {
         key: Key,
         why: String,
     },
+    /// More nodes would not help the workload's pod, or a rollout has used up all that there are.
+    Unplaceable {
+        key: Key,
+        said: String,
+        is_rollout: bool,
+    },
+    /// Only a timer would move it, and that falls due after the time bound.
+    LateTimer {
+        key: Key,
+        timer: String,
+        second: i64,
+    },
+    /// Nothing moves it, for no reason that has a name. `said` is the last that the cluster said of it.
+    Silent {
+        key: Key,
+        said: String,
+    },
+    /// One of our own servers has let it down.
+    Machine(String),
+}
+
+impl Obstacle {
+    /// Whether it would be there however the rest of the subject fared.
+    pub fn is_its_own_cause(&self) -> bool {
+        matches!(self, Self::PodRefused { .. } | Self::Unplaceable { .. } | Self::LateTimer { .. })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

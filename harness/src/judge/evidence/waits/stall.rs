@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Analysis, Obstacle, State, Wait};
-use crate::judge::evidence::World;
 use crate::judge::evidence::graph::Join;
-use crate::judge::evidence::messages::{Cause, cause};
+use crate::judge::evidence::messages::{Cause, cause, is_machines};
+use crate::judge::evidence::{World, words::brief};
 use crate::model::{App, Key, Task, Workload};
 
 #[derive(Default)]
@@ -26,6 +26,8 @@ pub struct Stall {
 impl Analysis<'_> {
     pub fn stall(&self) -> Stall {
         let (mut stall, mut ailing, mut is_explained) = (Stall::default(), Vec::new(), self.evidence.is_restless());
+        let (mut still, has_mover) =
+            (Vec::new(), self.first(|state| matches!(state, State::Moving | State::Ailing(_))).is_some());
         self.find_deadlocks(&mut stall);
         for (wait, vertex) in &self.vertices {
             match &vertex.state {
@@ -33,10 +35,13 @@ impl Analysis<'_> {
                     is_explained = true;
                     stall.obstacles.extend(obstacle.clone());
                 }
-                State::Ailing(_) | State::Undecided | State::Broken if self.bystanders.contains(wait) => {
+                State::Still(obstacle) if obstacle.is_its_own_cause() && !has_mover => stall.obstacles.push(obstacle.clone()),
+                State::Ailing(_) | State::Still(_) | State::Undecided | State::Broken if self.bystanders.contains(wait) => {
                     stall.asides.push(vertex.says.clone())
                 }
-                State::Ailing(obstacle) => ailing.push(obstacle.clone()),
+                State::Still(obstacle) if !has_mover => still.push(obstacle.clone()),
+                State::Still(Obstacle::Silent { .. }) => {}
+                State::Ailing(obstacle) | State::Still(obstacle) => ailing.push(obstacle.clone()),
                 State::Undecided => stall.undecided.push(vertex.says.clone()),
                 State::Broken => stall.broken.push(vertex.says.clone()),
                 State::Moving | State::Waiting(..) => {}
@@ -45,9 +50,30 @@ impl Analysis<'_> {
         // With any of those, what is still slow or ailing is most likely their consequence.
         let has_cause = !(stall.obstacles.is_empty() && stall.deadlocks.is_empty());
         if !is_explained && !has_cause && stall.undecided.is_empty() && stall.broken.is_empty() {
-            self.run_out_of_time(ailing, &mut stall);
+            // A failure with a name says more than the silence around it, and a failed sync is what follows from either.
+            let rank =
+                |obstacle: &Obstacle| (matches!(obstacle, Obstacle::Silent { .. }), matches!(obstacle, Obstacle::Sync { .. }));
+            match still.iter().map(rank).min() {
+                Some(best) => stall.obstacles.extend(still.into_iter().filter(|obstacle| rank(obstacle) == best)),
+                None => self.run_out_of_time(ailing, &mut stall),
+            }
         }
+        if !stall.undecided.is_empty() {
+            stall.undecided.extend(self.lacked_later());
+        }
+        let ours = stall.obstacles.iter().filter_map(|obstacle| machine_fault(self.world, obstacle));
+        stall.broken.extend(ours.collect::<Vec<_>>());
         stall
+    }
+
+    /// What each thing says that waits for the obstacle, the nearest first.
+    pub fn consequences(&self, obstacle: &Obstacle) -> Vec<&str> {
+        let is_it = |state: &State| matches!(state, State::Still(found) | State::Ailing(found) if found == obstacle);
+        let Some((leaf, _)) = self.vertices.iter().find(|(_, vertex)| is_it(&vertex.state)) else { return Vec::new() };
+        let (graph, all) = (self.graph(), self.vertices.keys().cloned().collect());
+        let tops = self.vertices.keys().filter(|wait| matches!(wait, Wait::App(_)));
+        let path = tops.filter_map(|top| graph.path(top, leaf, &all)).max_by_key(Vec::len).unwrap_or_default();
+        path.iter().rev().skip(1).map(|wait| self.vertices[wait].says.as_str()).filter(|says| !says.is_empty()).collect()
     }
 
     fn run_out_of_time(&self, ailing: Vec<Obstacle>, stall: &mut Stall) {
@@ -63,11 +89,11 @@ impl Analysis<'_> {
             matches!(vertex.state, State::Moving) && (world.runs_containers() || matches!(wait, Wait::App(_)))
         });
         let may_be_ours = is_slow || ailing.iter().any(|obstacle| matches!(obstacle, Obstacle::FailingProbes(_)));
-        if let Some(share) = world.starvation().filter(|_| may_be_ours) {
-            let way_out = "Run fewer --jobs, or with a longer --timeout";
-            return stall
-                .undecided
-                .push(format!("{bound} passed, but this machine was short of CPU for {share}% of that time. {way_out}"));
+        let starved = world.servers.starvation().filter(|_| may_be_ours);
+        let starved = starved.map(|share| format!("this machine was short of CPU for {share}% of that time"));
+        if let Some(excuse) = starved.or(world.servers.delay().filter(|_| world.trusts_silence())) {
+            let reasons = if world.trusts_silence() { &mut stall.broken } else { &mut stall.undecided };
+            return reasons.push(format!("{bound} passed, but {excuse}. Run fewer --jobs, or with a longer --timeout"));
         }
         stall.obstacles = ailing;
         for app in world.apps().filter(|app| app.has_operation()) {
@@ -133,6 +159,18 @@ impl Obstacle {
     pub fn sync(app: App, tasks: &[Task], prospect: impl Into<String>) -> Self {
         Self::Sync { app: app.0.key(), tasks: tasks.iter().map(|task| task.key()).collect(), prospect: prospect.into() }
     }
+}
+
+/// Why the obstacle is of our own making, if it is.
+fn machine_fault(world: &World, obstacle: &Obstacle) -> Option<String> {
+    let (app, tasks) = match obstacle {
+        Obstacle::Machine(why) => return Some(why.clone()),
+        Obstacle::Sync { app, tasks, .. } if !world.is_format_1() => (App(world.objects.get(app)?), tasks),
+        _ => return None,
+    };
+    let rejected = app.tasks().filter(|task| task.was_rejected() && tasks.contains(&task.key())).map(Task::message);
+    let words = rejected.chain(tasks.is_empty().then(|| app.message())).find(|words| is_machines(words))?;
+    Some(format!("the sync of {} failed for no fault of its own: {}", app.0.key(), brief(words)))
 }
 
 fn is_workload(world: &World, key: &Key) -> bool {

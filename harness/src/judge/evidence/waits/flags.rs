@@ -1,0 +1,66 @@
+//! The flags that would supply what a cluster lacks, ready to paste.
+
+use serde_json::{Map, Value, json};
+
+use crate::command::shell_words;
+use crate::judge::evidence::{World, rbac};
+use crate::model::{CRD, EXTENSIONS, Key, PROVISIONER, workload};
+
+pub fn prerequisite(object: &Value) -> String {
+    format!("--prerequisite {}", shell_words([object.to_string()]))
+}
+
+/// A Secret or ConfigMap with a dummy value for each key that pods ask of it.
+pub fn dummy(world: &World, key: &Key) -> Option<Value> {
+    let field = match key.kind.as_str() {
+        "Secret" => "stringData",
+        "ConfigMap" => "data",
+        _ => return None,
+    };
+    let mut dummy = json!({"apiVersion": "v1", "kind": key.kind, "metadata": {"name": key.name, "namespace": key.namespace}});
+    let store = [dummy.clone().into()].into_iter().collect();
+    let later = world.manifests().filter_map(|(_, manifest)| Some(crate::model::Workload::of(manifest)?.pod()));
+    let pods = world.objects.in_namespace("", "Pod", &key.namespace).cloned().chain(later);
+    let asked = pods.flat_map(|pod| workload::unmet(&pod, &store)).filter(|unmet| unmet.need.object == *key);
+    dummy[field] = asked.filter_map(|unmet| Some((unmet.need.entry?, "x".into()))).collect::<Map<_, _>>().into();
+    Some(dummy)
+}
+
+/// The flag that supplies a missing object, with a dummy where one will do.
+pub fn supplying(world: &World, key: &Key) -> String {
+    dummy(world, key).map_or("--prerequisite FILE".into(), |object| prerequisite(&object))
+}
+
+pub fn storage_class(name: &str) -> String {
+    prerequisite(&json!({
+        "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": name},
+        "provisioner": PROVISIONER, "volumeBindingMode": "WaitForFirstConsumer",
+    }))
+}
+
+/// A definition that accepts any object of the kind, in the version that the subject uses.
+pub fn definition(world: &World, kind: &Key) -> String {
+    let user = world.manifests().map(|(_, manifest)| manifest).find(|manifest| manifest.key().is(&kind.group, &kind.kind));
+    let version = user.and_then(|manifest| manifest["apiVersion"].as_str()?.rsplit('/').next()).unwrap_or("v1");
+    let (plural, schema) = (rbac::plural(world, kind), json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));
+    let mut metadata = json!({"name": format!("{plural}.{}", kind.group)});
+    if kind.group.ends_with(".k8s.io") {
+        metadata["annotations"] = json!({"api-approved.kubernetes.io": "unapproved, a stand-in"});
+    }
+    let spec = json!({
+        "group": kind.group, "names": {"kind": kind.kind, "plural": plural},
+        "scope": if kind.kind.starts_with("Cluster") { "Cluster" } else { "Namespaced" },
+        "versions": [{"name": version, "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
+    });
+    prerequisite(&json!({"apiVersion": format!("{EXTENSIONS}/v1"), "kind": CRD, "metadata": metadata, "spec": spec}))
+}
+
+/// Labels for every node. `{node}` in a value stands for the node's name.
+pub fn node_labels(world: &World, labels: &[(&str, &str)]) -> String {
+    let labelled = |name: &str| {
+        let labels: Map<_, _> =
+            labels.iter().map(|(label, value)| ((*label).into(), value.replace("{node}", name).into())).collect();
+        prerequisite(&json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}}))
+    };
+    world.objects.of_kind("", "Node").map(|node| labelled(node.name())).collect::<Vec<_>>().join(" ")
+}

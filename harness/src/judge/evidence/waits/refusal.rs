@@ -1,0 +1,114 @@
+//! A workload whose pods admission turns away, and whether that will clear by itself.
+
+use super::{Analysis, Obstacle, State, Vertex, Wait};
+use crate::judge::evidence::messages::{self, Refuser};
+use crate::judge::evidence::{World, rbac, rbac::Action, webhooks, words::named};
+use crate::model::{ADMISSION, Event, Json, Key, Object, Pod, Workload, workload::Need};
+
+/// An Event is written a little after what it reports, in milliseconds.
+const EVENT_LAG: u64 = 700;
+
+impl Analysis<'_> {
+    /// `None` if the last thing that its controller met was no refusal.
+    pub(super) fn refused_pods(&mut self, object: &Object) -> Option<Vertex> {
+        let (world, key) = (self.world, object.key());
+        let is_refusal = |event: &Event| matches!(event.reason(), "FailedCreate" | "ReplicaSetCreateError");
+        let event = world.warnings_about(&key).into_iter().rfind(is_refusal)?;
+        let (message, at) = (event.message(), world.written.get(&event.0.key()).copied().unwrap_or(0));
+        let is_later = |pod: &Object| pod.time("/metadata/creationTimestamp") >= event.0.time("/lastTimestamp");
+        if !object.holds("ReplicaFailure") && world.pods_of(&key).any(|pod| !world.trusts_silence() || is_later(pod)) {
+            return None;
+        }
+        let hook = messages::webhook_in(message);
+        let absent = Workload(object).classes().find(|class| world.objects.get(class).is_none());
+        let refused = Obstacle::PodRefused { key: key.clone(), why: message.into() };
+        Some(match (absent.or_else(|| webhooks::absent_backend(world, hook?)), hook) {
+            (Some(absent), _) => Vertex::all(
+                vec![Wait::Missing(Need::whole(absent))],
+                format!("{} cannot create a pod without it", named(world, &key)),
+            ),
+            (None, Some(hook)) if !webhooks::is_real(world, message) => Vertex::undecided(webhooks::not_run(hook, &key)),
+            // The account has come since, and the controller will try again.
+            _ if message.contains("looking up service account") || messages::is_passing(message) => {
+                Vertex::new(State::Moving, format!("{key} will try again to create its pods"))
+            }
+            _ if message.contains(" is invalid: ") => Vertex::failed(refused),
+            _ => {
+                let ailing = Vertex::new(State::Ailing(refused), format!("{key} cannot create its pods"));
+                if world.trusts_silence() { self.outlook(&key, message, at, ailing) } else { ailing }
+            }
+        })
+    }
+
+    fn outlook(&mut self, key: &Key, message: &str, refused_at: u64, ailing: Vertex) -> Vertex {
+        let (world, refuser) = (self.world, messages::refuser(message));
+        let grounds = grounds(world, key, &refuser);
+        let changed = match grounds.iter().filter_map(|ground| world.written.get(ground)).max() {
+            Some(written) => *written,
+            None => self.evidence.repeats.last_arrival(world, key),
+        };
+        // Until the controller has been refused under the present rules, its retry is a mover.
+        let is_stale = refused_at < changed + EVENT_LAG;
+        if is_stale || matches!(refuser, Refuser::Webhook(_)) && refused_at < changed + super::pod::CONTAINERS_TIME {
+            return ailing;
+        }
+        let mut helpers = Vec::new();
+        for ground in &grounds {
+            let verbs = Action::new(
+                &["update", "patch", "delete"],
+                &ground.group,
+                &rbac::plural(world, ground),
+                scope_of(ground),
+                &ground.name,
+            );
+            helpers.extend(
+                self.producers(&Wait::Ready(key.clone()), &verbs).into_iter().map(|helper| (helper.subject(world), ground)),
+            );
+        }
+        for (helper, ground) in helpers {
+            let Some((pod, _)) = world.started_pods.values().find(|(_, workload)| *workload == helper) else {
+                match helper.kind.as_str() {
+                    "CronJob" => return ailing,
+                    _ => continue,
+                }
+            };
+            let names_it = pod["spec"]["containers"].to_string().contains(&rbac::plural(world, ground)[..5]);
+            match world.runs_containers() {
+                true => return ailing,
+                // An operator that may change anything was not written to change this.
+                false if Pod(pod).is_long_running() && !names_it => {}
+                false => {
+                    let why = format!("{helper} may change {ground}, and its containers do not run here. Use --provider kind");
+                    return Vertex::undecided(format!("the pods of {key} are refused, but {why}"));
+                }
+            }
+        }
+        ailing.still_if(true)
+    }
+}
+
+/// A Namespace counts as being inside itself.
+fn scope_of(key: &Key) -> &str {
+    if key.kind == "Namespace" { &key.name } else { &key.namespace }
+}
+
+/// The objects, live or since deleted, that the refusal follows from. Empty if that is not known.
+fn grounds(world: &World, workload: &Key, refuser: &Refuser) -> Vec<Key> {
+    let namespace = Key::new("", "Namespace", "", &workload.namespace);
+    let of_kind = |kind: &str| {
+        let is_it = |key: &&Key| key.kind == kind && [&workload.namespace, ""].contains(&key.namespace.as_str());
+        world.ever_live.iter().filter(is_it).cloned().collect::<Vec<_>>()
+    };
+    match refuser {
+        Refuser::PodSecurity => vec![namespace],
+        Refuser::Quota(name) => [vec![Key::new("", "ResourceQuota", &workload.namespace, name)], of_kind("LimitRange")].concat(),
+        Refuser::LimitRange => of_kind("LimitRange"),
+        Refuser::Policy(name) => {
+            let policy = Key::new(ADMISSION, "ValidatingAdmissionPolicy", "", name);
+            let parameter = world.objects.get(&policy).map_or("", |policy| policy.text("/spec/paramKind/kind"));
+            let parameters = world.ever_live.iter().filter(|key| key.kind == parameter).cloned().collect();
+            [vec![policy, namespace], of_kind("ValidatingAdmissionPolicyBinding"), parameters].concat()
+        }
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,46 @@
+//! Stands in for operators that do not run, as far as Argo CD can tell.
+//!
+//! Each kind's health check reads a status of its own shape. So this writes no status, and gives the kind a health
+//! check that asks for none.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::{Context, Reaction, StandIn};
+use crate::history::Entry;
+use crate::judge::awaiting_operators;
+use crate::model::{Key, Part, REFRESH};
+
+const HEALTHY: &str = r#"return {status = "Healthy", message = "syncproof stands in for its operator"}"#;
+
+#[derive(Default)]
+pub struct AbsentOperators {
+    /// By group and kind.
+    kinds: BTreeSet<(String, String)>,
+    looked_at: u64,
+}
+
+impl StandIn for AbsentOperators {
+    fn reconcile<'a>(&'a mut self, Context { api, spec, world, .. }: Context<'a>) -> Reaction<'a> {
+        Box::pin(async move {
+            // Records of the same millisecond may come in the next batch.
+            if std::mem::replace(&mut self.looked_at, world.now) > world.changed {
+                return Ok(Vec::new());
+            }
+            let new: Vec<_> = awaiting_operators(world)
+                .into_iter()
+                .filter(|key| self.kinds.insert((key.group.clone(), key.kind.clone())))
+                .collect();
+            for Key { group, kind, .. } in &new {
+                let patch = json!({"data": {format!("resource.customizations.health.{group}_{kind}"): HEALTHY}});
+                api.patch(&Key::new("", "ConfigMap", &spec.argocd.namespace, "argocd-cm"), "", &patch).await?;
+            }
+            for app in world.judged_apps().filter(|_| !new.is_empty()) {
+                let _ = api.try_patch(&app.0.key(), "", &json!({"metadata": {"annotations": {REFRESH: "normal"}}})).await?;
+            }
+            let served = self.kinds.iter().flat_map(|(group, kind)| world.objects.of_kind(group, kind));
+            Ok(served.map(|object| Entry::StoodIn { part: Part::Operator, object: object.key() }).collect())
+        })
+    }
+}

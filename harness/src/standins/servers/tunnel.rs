@@ -1,0 +1,68 @@
+//! The API server's connections: `CONNECT` to a Service's address, and then TLS as that Service.
+
+use std::{convert::Infallible, sync::Arc};
+
+use http::{Request, Response, StatusCode};
+use http_body_util::{BodyExt, Full};
+use hyper::{body::Bytes, body::Incoming, ext::ReasonPhrase, server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use tokio::net::UnixListener;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Backend, Switchboard, answers};
+use crate::error::{Attempt, Result};
+
+type Reply = Response<Full<Bytes>>;
+
+/// The API server quotes the reason in its error.
+fn refusal(status: StatusCode, reason: &'static str) -> Reply {
+    let mut reply = Reply::default();
+    *reply.status_mut() = status;
+    reply.extensions_mut().insert(ReasonPhrase::from_static(reason.as_bytes()));
+    reply
+}
+
+/// Serves until the handle is dropped. A broken connection is the API server's to report.
+pub(super) fn serve(listener: UnixListener, switchboard: Switchboard) -> AbortOnDropHandle<()> {
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        while let Ok((stream, _)) = listener.accept().await {
+            let switchboard = switchboard.clone();
+            let service = service_fn(move |request| std::future::ready(Ok::<_, Infallible>(connect(&switchboard, request))));
+            tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service).with_upgrades());
+        }
+    }))
+}
+
+fn connect(switchboard: &Switchboard, request: Request<Incoming>) -> Reply {
+    let backend = switchboard.lock().backends.get(request.uri().host().unwrap_or_default()).cloned();
+    match backend {
+        Some(Backend::Serving(identity)) => {
+            tokio::spawn(tunnel(switchboard.clone(), identity, request));
+            Reply::default()
+        }
+        Some(Backend::NoReadyPod) => refusal(StatusCode::SERVICE_UNAVAILABLE, "no pod behind the Service is ready"),
+        Some(Backend::Unknown) | None => refusal(StatusCode::NOT_IMPLEMENTED, "no container runs here"),
+    }
+}
+
+async fn tunnel(switchboard: Switchboard, identity: Arc<CertifiedKey>, connect: Request<Incoming>) -> Result<()> {
+    let builder = rustls::ServerConfig::builder_with_provider(crate::pki::crypto()).with_safe_default_protocol_versions();
+    let config =
+        builder.attempt("set up TLS")?.with_no_client_auth().with_cert_resolver(Arc::new(SingleCertAndKey::from(identity)));
+    let stream = TokioIo::new(hyper::upgrade::on(connect).await.attempt("open a tunnel")?);
+    let stream = tokio_rustls::TlsAcceptor::from(Arc::new(config)).accept(stream).await.attempt("shake hands")?;
+    let service = service_fn(|request: Request<Incoming>| async {
+        let (head, body) = request.into_parts();
+        let body = serde_json::from_slice(&body.collect().await?.to_bytes()).unwrap_or_default();
+        let Some((part, object, answer)) = answers::to(head.uri.path(), &body) else {
+            return Ok::<_, hyper::Error>(refusal(StatusCode::NOT_FOUND, "no container runs here"));
+        };
+        switchboard.lock().answered.push((part, object));
+        let mut reply = Reply::new(answer.to_string().into());
+        reply.headers_mut().insert(http::header::CONTENT_TYPE, http::HeaderValue::from_static("application/json"));
+        Ok(reply)
+    });
+    // Each call connects anew, and so learns whether the pod is still there.
+    http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service).await.attempt("serve a tunnel")
+}
