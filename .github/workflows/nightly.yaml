@@ -139,3 +139,22 @@ jobs:
         with:
           name: mutations
           path: ${{ runner.temp }}/mutations
+
+  # Popular charts, at pinned commits and with their default values.
+  public-charts:
+    needs: build
+    runs-on: ubuntu-latest
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: program
+      - run: chmod +x syncproof
+      - run: scripts/public-charts "$RUNNER_TEMP/charts"
+      - run: ./syncproof run "$RUNNER_TEMP/charts/suite.yaml" --provider local --out out
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: public-charts
+          path: out
