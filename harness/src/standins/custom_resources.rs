@@ -34,7 +34,8 @@ impl StandIn for AbsentOperators {
                 .collect();
             for Key { group, kind, .. } in &new {
                 let patch = json!({"data": {format!("resource.customizations.health.{group}_{kind}"): HEALTHY}});
-                api.patch(&Key::new("", "ConfigMap", &spec.argocd.namespace, "argocd-cm"), "", &patch).await?;
+                // If the subject's admission refuses this, the object stays unhealthy, and the judge says so.
+                let _ = api.try_patch(&Key::new("", "ConfigMap", &spec.argocd.namespace, "argocd-cm"), "", &patch).await?;
             }
             for app in world.judged_apps().filter(|_| !new.is_empty()) {
                 let _ = api.try_patch(&app.0.key(), "", &json!({"metadata": {"annotations": {REFRESH: "normal"}}})).await?;

@@ -3,7 +3,9 @@
 use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
-use crate::judge::evidence::{messages::refused_field, waits::Obstacle, words::brief, words::last_words, words::named};
+use crate::judge::evidence::{
+    messages::refusal_words, messages::refused_field, waits::Obstacle, words::brief, words::last_words, words::named,
+};
 use crate::judge::fault::{Diagnosis, Fault};
 use crate::model::{Code, Key};
 
@@ -29,7 +31,7 @@ impl Rule for Pods {
             Obstacle::FailingProbes(key) => Some(unhealthy(key, "its probes keep failing")),
             Obstacle::PodRefused { key, why } if world.is_format_1() => Some(unhealthy(key, why)),
             Obstacle::PodRefused { key, why } => {
-                let message = format!("{} is not healthy: its pods are refused: {}", named(world, key), brief(why));
+                let message = format!("{} is not healthy: its pods are refused: {}", named(world, key), refusal_words(why));
                 let diagnosis = Diagnosis::PodRefused { workload: key.clone(), words: why.clone() };
                 Some(Fault::new(Code::PodRefused, message, [key], diagnosis).at(refused_field(why)).formerly(Code::Unhealthy))
             }

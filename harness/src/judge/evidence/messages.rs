@@ -384,6 +384,11 @@ pub fn refuser(message: &str) -> Refuser {
     })
 }
 
+/// A refusal without the controller's preamble, whose pod name is new each time.
+pub fn refusal_words(message: &str) -> &str {
+    message.split_once(" is forbidden: ").map_or(message, |(_, words)| words)
+}
+
 /// The field of a pod template that a refusal is about, as far as its words tell.
 pub fn refused_field(message: &str) -> &str {
     match refuser(message) {

@@ -1,6 +1,7 @@
 //! Rules on handwritten histories, for what a live cluster is too slow or too unlikely to show.
 
 mod claims;
+mod movers;
 mod stalls;
 
 use serde_json::{Value, json};

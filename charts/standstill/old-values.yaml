@@ -1,0 +1,3 @@
+fault: one-per-node
+replicas: 3
+edition: 1

@@ -1,0 +1,36 @@
+# cron-secret, nameless, no-parallelism
+{{- if eq .Values.fault "cron-secret" }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: rotate}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: edit}
+subjects: [{kind: ServiceAccount, name: rotate, namespace: {{ .Release.Namespace }}}]
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: rotate}
+---
+apiVersion: batch/v1
+kind: CronJob
+metadata: {name: rotate}
+spec:
+  schedule: "0 3 29 2 *"
+  jobTemplate:
+    spec:
+      template:
+        spec:
+          serviceAccountName: rotate
+          restartPolicy: Never
+          containers: [{name: main, image: "syncproof.test/toolbox:1", command: [kubectl, create, secret, generic, token]}]
+{{- else if has .Values.fault (list "nameless" "no-parallelism") }}
+apiVersion: batch/v1
+kind: Job
+metadata:
+  {{ if eq .Values.fault "nameless" }}generateName: seed-{{ else }}name: seed{{ end }}
+spec:
+  parallelism: {{ if eq .Values.fault "nameless" }}1{{ else }}0{{ end }}
+  template:
+    spec:
+      restartPolicy: Never
+      containers: [{name: main, image: "syncproof.test/toolbox:1", command: ["true"]}]
+{{- end }}

@@ -1,0 +1,3 @@
+resource.customizations.health.shop.example_Shelf: |
+  if obj.status ~= nil and obj.status.stocked then return {status = "Healthy"} end
+  return {status = "Progressing"}
