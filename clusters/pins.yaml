@@ -1,13 +1,25 @@
 # Every program that the harness runs, pinned by version, build and SHA-256.
 channel: conda-forge
 
-# The first release of each list is the default. Helm and Kustomize have the minor version that
-# the Argo CD release ships; `redisImage` is the one in its install manifest.
+# The first release of each list is the default. Kustomize has the minor version that the Argo CD
+# release ships; `redisImage` is the one in its install manifest.
+#
+# `helm.shipped` is the Helm in Argo CD's image (its hack/tool-versions.sh). The channel has none of
+# those, so `helm.pinned` is the nearest release that renders alike:
+#   3.19.4  differs from 3.19.0 in two fixes to the schema check. Where 3.19.0 breaks for lack of them,
+#           `helm.checker` checks the values: it has the same validator, and both fixes.
+#   3.18.4  is the last with the old schema validator, which 3.17.3 has too. 3.18.5 refuses remote
+#           `$ref`s, and schemas that the old one takes.
+#   3.15.2  has the same template engine and schema check as 3.15.4.
 argocd:
-  - {version: "3.4.3", helm: "3.19.0", kustomize: "5.8.1", redisImage: "redis:8.2.3-alpine"}
-  - {version: "3.3.6", helm: "3.19.0", kustomize: "5.8.1", redisImage: "redis:8.2.3-alpine"}
-  - {version: "3.1.9", helm: "3.18.5", kustomize: "5.7.1", redisImage: "redis:7.2.11-alpine"}
-  - {version: "2.12.3", helm: "3.15.4", kustomize: "5.4.3", redisImage: "redis:7.0.15-alpine"}
+  - {version: "3.4.3", kustomize: "5.8.1", redisImage: "redis:8.2.3-alpine",
+    helm: {shipped: "3.19.4", pinned: "3.19.0", checker: "4.0.4"}}
+  - {version: "3.3.6", kustomize: "5.8.1", redisImage: "redis:8.2.3-alpine",
+    helm: {shipped: "3.19.4", pinned: "3.19.0", checker: "4.0.4"}}
+  - {version: "3.1.9", kustomize: "5.7.1", redisImage: "redis:7.2.11-alpine",
+    helm: {shipped: "3.18.4", pinned: "3.17.3"}}
+  - {version: "2.12.3", kustomize: "5.4.3", redisImage: "redis:7.0.15-alpine",
+    helm: {shipped: "3.15.2", pinned: "3.15.4"}}
 kubernetes:
   - {version: "1.34.3", nodeImage: "kindest/node:v1.34.3"}
   - {version: "1.33.4", nodeImage: "kindest/node:v1.33.4"}
@@ -28,8 +40,9 @@ packages:
   kubernetes-client-1.33.4-hc050d84_0.conda: 70e226ee1a834aa3d9d7010cdeebc5f51f52b0c370fb34e62a8ff1c8b4af32a1
   kubernetes-client-1.34.3-h6950dcc_0.conda: 1d64241b9bc5bd6513094543b98e19ce80918b9df392cee6e001aebaafadcc8e
   kubernetes-helm-3.15.4-h519d9b9_0.conda: 527a1f1ece5434876c2f21f98f6fd2ca80473a78f604faede4c8dabc29fca4ce
-  kubernetes-helm-3.18.5-h519d9b9_0.conda: a8fa26cde5b66329bf40689d19c5e3f4455faa40333185d91df7f73a8985427e
+  kubernetes-helm-3.17.3-h519d9b9_0.conda: 5578eb8cdeed638c2ecfe255c458caeca5a8a69fcc30c70513fc7fd9935ebec4
   kubernetes-helm-3.19.0-h519d9b9_0.conda: fe3c66055645592d83f85603ad03392cb1df5fa205786f6b3dd5e8548009a899
+  kubernetes-helm-4.0.4-h519d9b9_0.conda: 34516ee5296c313b12fa53476a0d46e467e3d345ce3e4c0903c9c108058b6892
   kubernetes-kind-0.31.0-ha770c72_0.conda: 141b8dc353e84caa5e2d5bcf7ab82f72b984c0f2cd71cb7ba153376843b9a914
   kubernetes-node-1.32.3-h6d84b8b_0.conda: 063ee1d817ee574d52bc037651c96b7dcb7c832fc228fb705bc52a88fec86786
   kubernetes-node-1.33.4-hc050d84_0.conda: 9b18045f00f969cfd1691a7744bdd536e531c80b01178b73fadfc3fc181cb8aa

@@ -6,6 +6,17 @@ use serde::Deserialize;
 
 use crate::error::{Error, Result};
 
+/// How a template can tell the pinned Helm from the one that Argo CD ships.
+pub const HELM_VERSION: &str = ".Capabilities.HelmVersion";
+
+/// Why there is no verdict on a render that fails on [`HELM_VERSION`]. It follows the Application's name.
+pub fn asks_for_helm(place: &str) -> String {
+    let way_out = "Use --provider kind --images published, which has that one";
+    format!(
+        "fails to render on a test of Helm's version ({place}), and the Helm here is not the one that Argo CD ships. {way_out}"
+    )
+}
+
 #[derive(Debug, Deserialize)]
 pub struct Pins {
     pub channel: String,
@@ -20,9 +31,17 @@ pub struct Pins {
 #[serde(rename_all = "camelCase")]
 pub struct ArgoRelease {
     pub version: String,
-    helm: String,
+    helm: HelmReleases,
     kustomize: String,
     pub redis_image: String,
+}
+
+#[derive(Debug, Deserialize, PartialEq)]
+struct HelmReleases {
+    shipped: String,
+    pinned: String,
+    /// Checks the schemas that the pinned one breaks on.
+    checker: Option<String>,
 }
 
 #[derive(Debug, Deserialize, PartialEq)]
@@ -58,6 +77,12 @@ fn minor(version: &str) -> &str {
 impl ArgoRelease {
     pub fn minor(&self) -> &str {
         minor(&self.version)
+    }
+
+    /// What a report says when the pinned Helm has rendered a chart, if it is not the one that this release ships.
+    pub fn helm_note(&self) -> Option<String> {
+        let HelmReleases { shipped, pinned, .. } = &self.helm;
+        (shipped != pinned).then(|| format!("Helm {pinned} stood in for {shipped}, which Argo CD {} ships", self.version))
     }
 
     /// Whether this release is the given `major.minor` or newer.
@@ -101,7 +126,7 @@ impl Pins {
         let kubernetes = Some(&versions.kubernetes.version);
         let (name, version) = match program {
             "argocd" => ("argocd-cli", Some(&versions.argocd.version)),
-            "helm" => ("kubernetes-helm", Some(&versions.argocd.helm)),
+            "helm" => ("kubernetes-helm", Some(&versions.argocd.helm.pinned)),
             "kustomize" => ("kustomize", Some(&versions.argocd.kustomize)),
             "kind" => ("kubernetes-kind", None),
             "kubectl" => ("kubernetes-client", kubernetes),
@@ -111,6 +136,12 @@ impl Pins {
         };
         let libraries = self.libraries.get(name).into_iter().flatten().map(|library| self.package(library, None));
         std::iter::once(self.package(name, version)).chain(libraries).collect()
+    }
+
+    /// The second Helm that `program` needs, if it is a Helm that needs one.
+    pub fn checker(&self, program: &str, versions: Versions) -> Option<Package> {
+        let version = versions.argocd.helm.checker.as_ref().filter(|_| program == "helm")?;
+        Some(self.package("kubernetes-helm", Some(version)))
     }
 
     fn package(&self, name: &str, version: Option<&String>) -> Package {
@@ -132,7 +163,8 @@ mod tests {
     fn every_release_has_all_its_programs_pinned() {
         for (argocd, kubernetes) in pins().argocd.iter().flat_map(|argocd| pins().kubernetes.iter().map(move |k| (argocd, k))) {
             for program in ["argocd", "helm", "kustomize", "kubectl", "kubelet", "kube-apiserver", "etcd", "redis-server"] {
-                let closure = pins().closure(program, Versions { argocd, kubernetes });
+                let mut closure = pins().closure(program, Versions { argocd, kubernetes });
+                closure.extend(pins().checker(program, Versions { argocd, kubernetes }));
                 assert!(closure.iter().all(|package| package.sha256.len() == 64), "{program}");
             }
         }

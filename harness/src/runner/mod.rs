@@ -10,6 +10,7 @@ mod prerequisites;
 pub mod preview;
 mod recorder;
 mod refresh;
+mod render_errors;
 mod renders;
 mod session;
 mod slots;

@@ -9,11 +9,14 @@ use crate::cluster::{Api, ClusterSpec};
 use crate::command::{Run, command};
 use crate::error::{Attempt, Error, Result};
 use crate::model::{App, Json, Key, Object};
+use crate::sources::Sources;
 use crate::sources::helm::{Helm, Release, Rendered};
 use crate::workspace::{self, Placeholders, read_chart};
 use crate::{files, yaml};
 
 const LACKS_DEPENDENCIES: &str = "missing in charts/";
+/// A schema that is fetched or that no Helm here can check, and a crash. The judge tells whose fault each is.
+const UNCLEAR: [&str; 5] = ["failing loading \"http", "Could not read schema", "Get \"http", "syncproof has no Helm", " +0x"];
 
 pub fn under(folder: &Path, rendered: Rendered) -> Rendered {
     rendered.into_iter().map(|(file, objects)| (files::for_display(&folder.join(file)), objects)).collect()
@@ -27,10 +30,11 @@ pub fn is_final(chart: &Path, error: &str) -> bool {
             files::name(&file).ends_with(".tgz") || std::fs::read_to_string(file).is_ok_and(|text| text.contains("APIVersions"))
         })
     };
-    let depends_on_values = error.contains("execution error") || error.contains("executing");
+    let depends_on_values = ["execution error", "executing", "YAML parse error"].iter().any(|mark| error.contains(mark));
     // The folder may hold a large file that is not served, such as an earlier run's history.
     let may_be_unserved = error.contains("maximum file size");
-    !(error.contains(LACKS_DEPENDENCIES) || may_be_unserved || depends_on_values && asks_for_apis())
+    let is_unclear = UNCLEAR.iter().any(|mark| error.contains(mark));
+    !(error.contains(LACKS_DEPENDENCIES) || is_unclear || may_be_unserved || depends_on_values && asks_for_apis())
 }
 
 pub fn file_in_error(chart: &Path, error: &str) -> Option<String> {
@@ -123,6 +127,15 @@ impl Renderer<'_> {
     }
 }
 
+/// Where a source's files are, if it is served from this machine.
+pub fn folder_of(sources: &Sources, app: App, source: &Value) -> Option<PathBuf> {
+    let url = source.text("/repoURL");
+    let folder = sources.folder_of(url).filter(|_| source.has("/path")).map(|root| root.join(source.text("/path")));
+    // An Application that has never rendered has resolved no revision.
+    let versions = [app.revisions(), vec![source.text("/targetRevision")]].concat();
+    Some(folder.or_else(|| sources.chart_folder(url, source.text("/chart"), &versions))?.components().collect())
+}
+
 /// The files behind an Application whose sources are served from this machine.
 pub async fn of_live_application(spec: &ClusterSpec<'_>, api: &Api, key: &Key) -> Result<Rendered> {
     // From the cluster, because the history hides Helm values.
@@ -131,13 +144,31 @@ pub async fn of_live_application(spec: &ClusterSpec<'_>, api: &Api, key: &Key) -
     let renderer = Renderer { helm: &spec.sources.helm, kustomize, folder_of: &|url| spec.sources.folder_of(url), online: false };
     let mut rendered = Rendered::new();
     for source in App(&app).sources() {
-        let repository = spec.sources.folder_of(source.text("/repoURL")).filter(|_| source.has("/path"));
-        let folder = repository
-            .map(|root| root.join(source.text("/path")))
-            .or_else(|| spec.sources.chart_folder(source.text("/repoURL"), source.text("/chart"), &App(&app).revisions()));
-        if let Some(folder) = folder {
-            rendered.extend(renderer.source(App(&app), source, &folder.components().collect::<PathBuf>()).await?);
+        if let Some(folder) = folder_of(spec.sources, App(&app), source) {
+            rendered.extend(renderer.source(App(&app), source, &folder).await?);
         }
     }
     Ok(rendered)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_is_final_only_if_argo_cd_would_meet_it_too() {
+        let chart = tempfile::tempdir().unwrap();
+        let unclear = [
+            r#"failing loading "https://a.example/s.json": HTTP request failed"#,
+            r#"Get "https://a.example/s.json": EOF"#,
+            "Could not read schema from HTTP, response status is 502 Bad Gateway",
+            "Error: syncproof has no Helm that can check this values.schema.json",
+            "main.main()\n\thelm.sh/helm/v3/cmd/helm/helm.go:80 +0x1c5",
+        ];
+        assert_eq!(unclear.map(|error| is_final(chart.path(), error)), [false; 5]);
+        let errors = ["Error: execution error at (a): b", "Error: YAML parse error on a", "Error: parse error at (a): b"];
+        assert_eq!(errors.map(|error| is_final(chart.path(), error)), [true; 3]);
+        files::write(&chart.path().join("a.yaml"), "{{ .Capabilities.APIVersions }}").unwrap();
+        assert_eq!(errors.map(|error| is_final(chart.path(), error)), [false, false, true]);
+    }
 }

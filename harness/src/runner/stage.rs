@@ -5,21 +5,22 @@ use std::{cell::RefCell, sync::Arc};
 
 use serde_json::{Value, json};
 
-use super::{Recorder, advice::Rewrite, preview};
+use super::{Recorder, advice::Rewrite, preview, render_errors};
 use crate::argocd::root_application;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::history::Entry;
-use crate::model::{ARGO, App, Json, Key, Object, location};
+use crate::model::{ARGO, App, Json, Key, Object, Provider, location};
+use crate::pins::HELM_VERSION;
 use crate::scenario::root::{self, GivenValues, HelmSource};
 use crate::scenario::{Layout, Scenario, Subject};
 use crate::sources::{Prepared, Sources, helm::Release, helm::Rendered};
 use crate::workspace::values::{KeyPath, read_values, split_set};
-use crate::workspace::{Placeholders, ignored};
+use crate::workspace::{Placeholders, ignored, templates};
 
 /// The candidate, or the version being upgraded from.
 pub struct Version {
-    subject: Subject,
+    pub subject: Subject,
     prepared: Option<Prepared>,
     /// Each document of the values files, placeholders unfilled, with the file that it is from.
     values: Vec<(PathBuf, String)>,
@@ -32,7 +33,8 @@ pub struct Version {
 
 pub struct Published {
     pub application: Object,
-    pub projects: Vec<Object>,
+    /// Each with the file that it is from.
+    pub projects: Vec<(String, Object)>,
     /// What the root must resolve to, where that is known beforehand.
     pub revision: Option<String>,
 }
@@ -112,6 +114,15 @@ fn patched_helm(scenario: &Scenario) -> &Value {
     scenario.options.subject.root_spec.as_ref().map_or(&Value::Null, |patch| patch.at("/source/helm"))
 }
 
+/// Whether a preview is given all that Argo CD's render is, and by the same Helm. If not, Argo CD has the last word.
+fn is_faithful(scenario: &Scenario, provider: Provider, chart: &Path) -> bool {
+    let overrides = [".argocd-source.yaml".into(), format!(".argocd-source-{}.yaml", scenario.release)];
+    let patches_source =
+        scenario.options.subject.root_spec.as_ref().is_some_and(|patch| patch.has("/source") || patch.has("/sources"));
+    // On kind, Argo CD's published image brings its own Helm.
+    provider == Provider::Local && !patches_source && !overrides.iter().any(|name: &String| chart.join(name).exists())
+}
+
 /// A pattern of Argo CD's `include` that matches this name alone.
 fn literal_glob(name: &str) -> String {
     name.chars().flat_map(|c| r"\*?[]{}".contains(c).then_some('\\').into_iter().chain([c])).collect()
@@ -145,8 +156,7 @@ impl<'a> Stage<'a> {
         candidate.find_helm_source(scenario, GivenValues::for_candidate(options), &sources, recorder)?;
         if let Some(chart) = candidate.prepared.as_ref().filter(|_| candidate.subject.layout() == Layout::Chart) {
             let release = candidate.release(scenario, &placeholders, scratch)?;
-            // A preview does not follow every setting that a patch can make, so Argo CD has the last word then.
-            let is_faithful = patched_helm(scenario).is_null() && !chart.folder.join(".argocd-source.yaml").exists();
+            let is_faithful = is_faithful(scenario, recorder.judge.world().header.provider, &chart.folder);
             let shown = if matches!(candidate.subject, Subject::Folder { .. }) { chart.folder.as_path() } else { Path::new("") };
             match sources.helm.template_with_losses(&chart.folder, &release).await {
                 Ok((rendered, unknown_hooks)) => {
@@ -161,8 +171,17 @@ impl<'a> Stage<'a> {
                     recorder.record(Entry::Origins(
                         preview::file_in_error(shown, &words).map(|file| (root.clone(), file)).into_iter().collect(),
                     ));
-                    recorder.record(Entry::Target { root, revision: None });
-                    recorder.record(Entry::RenderFailed(words));
+                    scenario.versions.argocd.helm_note().into_iter().for_each(|note| recorder.record(Entry::Note(note)));
+                    recorder.record(Entry::Target { root: root.clone(), revision: None });
+                    match templates::reliance(&chart.folder, &words) {
+                        Some(found) if found.feature == HELM_VERSION => {
+                            recorder.record(Entry::Undecided(format!("{root} {}", crate::pins::asks_for_helm(&found.place))))
+                        }
+                        found => {
+                            found.into_iter().for_each(|found| recorder.record(render_errors::entry(&root, found)));
+                            recorder.record(Entry::RenderFailed(words));
+                        }
+                    }
                     return Ok(None);
                 }
                 Err(Error::Command { .. }) => {}
@@ -191,13 +210,16 @@ impl<'a> Stage<'a> {
             (placeholders.revision, placeholders.path) = self.sources.commit_subject(&prepared.tree()?).await?;
             self.placeholders.replace(placeholders.clone());
         }
-        let project_files = self.scenario.options.argocd.project.iter().map(|path| placeholders.read_objects(path));
-        let mut projects = project_files.collect::<Result<Vec<_>>>()?.concat();
+        let from =
+            |path: &Path, objects: Vec<Object>| objects.into_iter().map(|object| (files::for_display(path), object)).collect();
+        let project_files =
+            self.scenario.options.argocd.project.iter().map(|path| Ok(from(path, placeholders.read_objects(path)?)));
+        let mut projects = project_files.collect::<Result<Vec<Vec<_>>>>()?.concat();
         let (mut application, mut revision) = match &version.subject {
             Subject::Application(path) => {
                 let (applications, own): (Vec<_>, _) =
                     placeholders.read_objects(path)?.into_iter().partition(|object| object.key().is_application());
-                projects.extend(own);
+                projects.extend(from(path, own));
                 (applications.into_iter().next().map(Object::into_value).unwrap_or_default(), None)
             }
             _ => {
@@ -205,7 +227,10 @@ impl<'a> Stage<'a> {
                 (
                     root_application(
                         self.scenario,
-                        projects.iter().find(|object| object.kind() == "AppProject").map_or("default", Object::name),
+                        projects
+                            .iter()
+                            .find(|(_, object)| object.kind() == "AppProject")
+                            .map_or("default", |(_, project)| project.name()),
                         source,
                     ),
                     revision,
@@ -230,7 +255,7 @@ impl<'a> Stage<'a> {
             object.as_object_mut().map(|fields| fields.shift_remove("status"));
             Object::from(object)
         };
-        let projects = projects.into_iter().map(|project| in_our_namespace(project.into_value())).collect();
+        let projects = projects.into_iter().map(|(file, project)| (file, in_our_namespace(project.into_value()))).collect();
         Ok(Published { application: in_our_namespace(application), projects, revision })
     }
 

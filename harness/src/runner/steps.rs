@@ -5,10 +5,11 @@ use serde_json::{Value, json};
 use super::Session;
 use super::stage::{Stage, Version};
 use crate::argocd::CASCADE;
-use crate::error::Result;
+use crate::error::{Error, Refusal, Result};
 use crate::history::{Entry, StepInfo};
 use crate::judge::absent_fields;
 use crate::model::{Activity, App, Edit, Json, Key, Object, Step};
+use crate::scenario::Subject;
 
 impl Session<'_> {
     pub async fn take_steps(&mut self, stage: &Stage<'_>) -> Result<()> {
@@ -36,6 +37,7 @@ impl Session<'_> {
             }
             self.drive().await?;
             self.collect_evidence(version).await?;
+            self.explain_renders();
             self.recorder.record(Entry::StepEnded);
             if !self.recorder.judge.may_continue() {
                 return Ok(());
@@ -78,26 +80,32 @@ impl Session<'_> {
             self.recorder.record(Entry::Served { locations: self.spec.sources.subject_locations(), commit });
         }
         let project = release.application.text("/spec/project");
-        let mut projects = release.projects.clone();
-        let is_known =
-            self.world().objects.of_kind(crate::model::ARGO, "AppProject").chain(&projects).any(|known| known.name() == project);
-        if !is_known {
-            projects.push(self.spec.argocd.open_project(project).into());
+        let rejected = |origin: &str, object: &Object, refusal: Refusal| {
+            Error::input(format!("{origin}{} was rejected: {}", object.key(), refusal.message))
+        };
+        let given = release.projects.iter().map(|(_, object)| object);
+        if !self.world().objects.of_kind(crate::model::ARGO, "AppProject").chain(given).any(|known| known.name() == project) {
+            let open = self.spec.argocd.open_project(project).into();
+            self.api.try_put(&open).await?.map_err(|refusal| rejected("the root's ", &open, refusal))?;
             self.recorder.record(Entry::Note(format!(
                 "the AppProject {project} was not given, so one that allows everything stood in; see --project"
             )));
         }
-        let mut written = None;
-        for object in projects.iter().chain([&release.application]) {
-            match self.api.try_put(object).await? {
-                Ok(object) => written = Some(object),
-                Err(refusal) if refusal.code == 422 => return Ok(Err(Entry::RenderFailed(refusal.message))),
-                Err(refusal) => {
-                    return Err(crate::error::Error::Input(format!("{} was rejected: {}", object.key(), refusal.message)));
-                }
-            }
+        for (file, object) in &release.projects {
+            self.api.try_put(object).await?.map_err(|refusal| rejected(&format!("{file}: "), object, refusal))?;
         }
-        let root = written.unwrap_or(release.application.clone());
+        let is_patched = self.spec.scenario.options.subject.root_spec.is_some();
+        let root = match self.api.try_put(&release.application).await? {
+            Ok(root) => root,
+            // Any other root is made from the user's options, and not from the subject.
+            Err(refusal) if refusal.code == 422 && matches!(version.subject, Subject::Application(_)) && !is_patched => {
+                self.recorder.record(Entry::Target { root: release.application.key(), revision: None });
+                return Ok(Err(Entry::RenderFailed(refusal.message)));
+            }
+            Err(refusal) => {
+                return Err(rejected(if is_patched { "with --root-spec, " } else { "" }, &release.application, refusal));
+            }
+        };
         let spec_of = |application: &Object| json!({"spec": application["spec"]});
         for dropped in absent_fields(&spec_of(&release.application), &spec_of(&root)) {
             let (field, version) = (dropped.field(), &self.spec.scenario.versions.argocd.version);

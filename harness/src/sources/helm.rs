@@ -46,7 +46,16 @@ impl Helm {
             // The flag takes a line of CSV, so a path with a comma needs quotes.
             helm.arg("--values").arg(format!("\"{}\"", file.to_string_lossy().replace('"', "\"\"")));
         }
-        let (output, warnings) = helm.args(release.set.iter().map(|pair| format!("--set={pair}"))).text_and_warnings().await?;
+        let (output, warnings) = match helm.args(release.set.iter().map(|pair| format!("--set={pair}"))).text_and_warnings().await
+        {
+            // Helm gives a reason for every chart that it refuses.
+            Err(Error::Command { output, .. })
+                if ["exit status", "syncproof cannot run"].iter().any(|mark| output.starts_with(mark)) =>
+            {
+                return Err(Error::action("render the chart", output));
+            }
+            outcome => outcome?,
+        };
         let unknown =
             warnings.lines().filter_map(|line| Some(line.split_once("skipping unknown hook: ")?.1.trim_matches('"').into()));
         let mut rendered = Rendered::new();

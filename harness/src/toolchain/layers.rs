@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, fs, io, path::Path, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Toolchain, Versions};
+use super::{Toolchain, Versions, helm};
 use crate::command::{Run, command};
 use crate::error::{AtPath, Error, Result};
-use crate::{data, digest, files};
+use crate::{data, digest, files, pins::pins};
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -68,6 +68,10 @@ impl Toolchain {
                 for (target, program) in programs {
                     let source = self.program(program, versions).await?;
                     entries.push((target.clone(), fs::read(&source).at(&source)?));
+                    for part in helm::PARTS.iter().filter(|_| pins().checker(program, versions).is_some()) {
+                        let (target, source) = (Path::new(target).with_file_name(part), source.with_file_name(part));
+                        entries.push((target.display().to_string(), fs::read(&source).at(&source)?));
+                    }
                 }
             }
             Recipe::Files(folder) => {

@@ -3,6 +3,7 @@
 mod archive;
 pub mod bundle;
 pub mod docker;
+mod helm;
 mod images;
 mod layers;
 mod programs;

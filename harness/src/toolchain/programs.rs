@@ -6,7 +6,7 @@ use rattler::{install::IndicatifReporter, install::Installer, package_cache::Pac
 use rattler_conda_types::{Channel, ChannelConfig, RepoDataRecord, Subdir};
 use serde_json::json;
 
-use super::Toolchain;
+use super::{Toolchain, helm};
 use crate::error::{AtPath, Attempt, Error, Result};
 use crate::pins::{Package, Versions, pins};
 use crate::{digest, files};
@@ -28,8 +28,14 @@ impl Toolchain {
         }
         let _lock = files::lock(self.cache.join("locks").join(files::name(&prefix))).await?;
         if !is_intact(&prefix) {
-            self.announce(&format!("downloading {} {}", packages[0].name, packages[0].version));
             self.install(&packages, &prefix).await?;
+            if let Some(checker) = pins().checker(name, versions) {
+                // Two releases of one package cannot share a prefix.
+                let apart = prefix.join(format!("{}-checker", files::name(&prefix)));
+                self.install(&[checker], &apart).await?;
+                helm::combine(&prefix.join("bin"), &apart.join("bin").join(name))?;
+            }
+            files::write(&prefix.join(COMPLETE), inventory(&prefix)?)?;
         }
         Ok(program)
     }
@@ -37,13 +43,15 @@ impl Toolchain {
     /// The folder that holds, or will hold, the program.
     pub(super) fn prefix(&self, name: &str, versions: Versions) -> PathBuf {
         let packages = pins().closure(name, versions);
-        let pinned = digest::short(packages.iter().map(|package| package.sha256.as_str()).collect::<String>());
+        let checker = pins().checker(name, versions).map(|checker| checker.sha256 + helm::SCRIPT);
+        let pinned = digest::short(packages.iter().map(|package| package.sha256.clone()).chain(checker).collect::<String>());
         self.cache.join("programs").join(format!("{}-{}-{pinned}", packages[0].name, packages[0].version))
     }
 
     /// The log leaves out the channel, whose URL can hold a login.
     #[tracing::instrument(name = "download", skip_all, fields(package = packages[0].file))]
     async fn install(&self, packages: &[Package], prefix: &Path) -> Result<()> {
+        self.announce(&format!("downloading {} {}", packages[0].name, packages[0].version));
         // A package cache of its own: nothing that an interrupted download left can be picked up.
         let downloads = self.cache.join("downloads").join(files::name(prefix));
         for stale in [prefix, &downloads].into_iter().filter(|folder| folder.exists()) {
@@ -56,8 +64,7 @@ impl Toolchain {
         tracing::info!(packages = packages.len(), "starting");
         installer.install(prefix, records).await.attempt(action)?;
         tracing::info!("verified and unpacked");
-        fs::remove_dir_all(&downloads).at(&downloads)?;
-        files::write(&prefix.join(COMPLETE), inventory(prefix)?)
+        fs::remove_dir_all(&downloads).at(&downloads)
     }
 
     fn record(&self, package: &Package) -> Result<RepoDataRecord> {

@@ -30,6 +30,7 @@ pub struct Dependency {
     pub name: String,
     pub version: Option<String>,
     pub repository: Option<String>,
+    pub alias: Option<String>,
 }
 
 impl ChartFile {

@@ -10,6 +10,7 @@ mod mirror_list;
 pub mod output;
 mod placeholders;
 mod snapshot;
+pub mod templates;
 pub mod values;
 
 pub use alias::parse_alias;

@@ -43,12 +43,14 @@ impl Rule for Source {
     }
 }
 
-/// Helm refused the chart before any step began.
+/// Helm refused the chart, or the API server the root, before Argo CD saw it.
 pub fn template_error(world: &World, words: &str) -> Fault {
     let words =
         words.lines().filter(|line| !line.is_empty() && !line.starts_with("Use --debug")).collect::<Vec<_>>().join("\n  ");
-    let message = words.trim_start_matches("Error: ").into();
-    blaming_helm(world, Fault::new(Code::RenderError, message, [&world.root], Diagnosis::TemplateError))
+    // The API server's words, about a subject that is an Application.
+    let is_of_the_spec = words.starts_with("Application.argoproj.io ");
+    let diagnosis = if is_of_the_spec { Diagnosis::Source(SourceFault::InvalidSpec) } else { Diagnosis::TemplateError };
+    blaming_helm(world, Fault::new(Code::RenderError, words.trim_start_matches("Error: ").into(), [&world.root], diagnosis))
 }
 
 /// Says so if the render fails only because Argo CD does not run `helm install`.
@@ -56,8 +58,12 @@ fn blaming_helm(world: &World, fault: Fault) -> Fault {
     let Some((feature, place)) = world.helm_only.get(&fault.objects[0]).filter(|_| fault.code == Code::RenderError) else {
         return fault;
     };
-    let why = "Argo CD runs `helm template`, with no cluster and no release";
-    let message = format!("{}\n  it relies on `{feature}` ({place}), which works under `helm install`; {why}", fault.message);
+    let why = match feature.as_str() {
+        "lookup" => "which works under `helm install`; Argo CD runs `helm template`, where it finds nothing",
+        "getHostByName" => "which works under `helm install --enable-dns`; under Argo CD it gives an empty string",
+        _ => "which changes under `helm upgrade`; Argo CD runs `helm template`, where every render is a first install",
+    };
+    let message = format!("{}\n  it relies on `{feature}` ({place}), {why}", fault.message);
     Fault { message, diagnosis: Diagnosis::HelmOnly(feature.clone()), ..fault }
 }
 

@@ -1,8 +1,22 @@
 //! What an Application's error condition means. Not every such error is the subject's.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::{Analysis, Obstacle, SourceFault, State, Vertex, Wait};
 use crate::judge::evidence::messages::{self, ComparisonError};
 use crate::model::{ARGO, App, Condition, FetchOutcome, IN_CLUSTER, Json, Key, is_ssh, location, position, workload::Need};
+use crate::pins::{HELM_VERSION, asks_for_helm};
+
+/// Helm could not fetch a `$ref`, in the words of either of its validators.
+static REMOTE_SCHEMA: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?s)specifications of the schema.*?(?:failing loading "http|Could not read schema from HTTP|Get "http)"#)
+        .expect("a valid pattern")
+});
+/// Helm did not start, or the machine could not keep it running.
+const HELM_DID_NOT_RUN: [&str; 4] =
+    ["syncproof cannot run Helm", "fork/exec ", "runtime: out of memory", "failed to create new OS thread"];
 
 impl Analysis<'_> {
     pub(super) fn empty_root(&self) -> Vertex {
@@ -25,7 +39,7 @@ impl Analysis<'_> {
         if let Some(url) = urls(app).find(|url| is_ssh(url)) {
             return undecided(format!("reads {url}, an SSH URL, which cannot be served here. Use its https:// form, {stub}"));
         }
-        if let Some(vertex) = self.failed_fetch(app, message, &stub) {
+        if let Some(vertex) = self.not_the_charts(&key, message).or_else(|| self.failed_fetch(app, message, &stub)) {
             return vertex;
         }
         if app.deploys_elsewhere() {
@@ -57,8 +71,41 @@ impl Analysis<'_> {
         }
     }
 
+    /// A render that the Helm of a real Argo CD, on another machine, may not fail.
+    fn not_the_charts(&self, key: &Key, message: &str) -> Option<Vertex> {
+        let (world, words) = (self.world, messages::own_words(message));
+        let undecided = |why: String| Some(Vertex::new(State::Undecided, format!("{key} {why}")));
+        // Helm's words and the proxy's record must agree: a 404 from what is served here says nothing of the real host.
+        let got = |status: u16, outcome: FetchOutcome| {
+            ["status is", "status"].iter().any(|mark| message.contains(&format!("{mark} {status} ")))
+                && world.step.fetches.iter().any(|fetch| fetch.outcome == outcome)
+        };
+        let lacks_schema = REMOTE_SCHEMA.is_match(message);
+        match world.helm_only.get(key) {
+            _ if world.is_format_1() => None,
+            _ if HELM_DID_NOT_RUN.iter().any(|mark| message.contains(mark)) => {
+                Some(Vertex::new(State::Broken, format!("Argo CD could not render {key}: {words}")))
+            }
+            _ if message.contains("syncproof has no Helm") => {
+                undecided("has a values.schema.json that no Helm here can check. Use --provider kind --images published".into())
+            }
+            _ if lacks_schema && got(403, FetchOutcome::Refused) => Some(Vertex::reported_elsewhere()),
+            _ if lacks_schema && ![404, 410].into_iter().any(|status| got(status, FetchOutcome::Answered(status))) => {
+                undecided(format!(
+                    "has a values.schema.json with a `$ref` that could not be fetched. Run where it can be, or copy it into the schema. Helm said: {words}"
+                ))
+            }
+            Some((feature, place)) if feature == HELM_VERSION => undecided(asks_for_helm(place)),
+            _ => None,
+        }
+    }
+
     fn failed_fetch(&self, app: App, message: &str, stub: &str) -> Option<Vertex> {
         let is_its_own = |host: &str| message.contains(host) || urls(app).any(|url| location(url).starts_with(host));
+        // The sources have arrived by then, and another answer of the schema's host is beside the point.
+        if REMOTE_SCHEMA.is_match(message) && !self.world.is_format_1() {
+            return None;
+        }
         let fetch = self.world.step.fetches.iter().rfind(|fetch| is_its_own(&fetch.host))?;
         let (key, host, alias) = (app.0.key(), &fetch.host, format!("Serve a local copy with --repo-alias URL=PATH, {stub}"));
         Some(match &fetch.outcome {
