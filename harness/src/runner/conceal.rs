@@ -10,6 +10,7 @@ use crate::history::{Redactor, without_logins};
 use crate::model::{Assertion, Json, Object, Step};
 use crate::scenario::{Options, may_name_secret, root::inline_values};
 use crate::workspace::values::{KeyPath, split_set};
+use crate::workspace::{Placeholders, inline};
 use crate::yaml;
 
 const HIDDEN: &str = "hidden";
@@ -27,6 +28,8 @@ pub fn redactor(options: &Options, steps: &[Step]) -> Redactor {
     let mut redactor = Redactor::default();
     let created = options.cluster.simulate.iter().flat_map(|declared| &declared.creates);
     redactor.learn(&created.cloned().map(Object::from).collect::<Vec<_>>());
+    let given = options.cluster.prerequisites.iter().filter(|written| inline::is_inline(written));
+    redactor.learn(&given.filter_map(|written| inline::parse(written, &Placeholders::stand_ins()).ok()).collect::<Vec<_>>());
     for step in steps {
         if let Some((object, fields, _)) = parts(&mut step.clone()).filter(|(object, ..)| may_name_secret(object)) {
             redactor.learn_fields(fields, object.split('/').next() == Some("Secret"));
@@ -92,8 +95,30 @@ fn flag_value(flag: &str, value: &str, redactor: &mut Redactor) -> Option<String
         "--controller-env" => Some(pair(value)),
         "--steps" => Some(value.split(',').map(|step| document(step, redactor)).collect::<Vec<_>>().join(",")),
         "--step" | "--root-spec" | "--simulate" => Some(document(value, redactor)),
+        "--prerequisite" if inline::is_inline(value) => Some(manifest(value, redactor)),
         _ => None,
     }
+}
+
+/// An inline manifest that still applies: a Secret keeps its keys, and any other object all that is not secret.
+fn manifest(text: &str, redactor: &mut Redactor) -> String {
+    // YAML lets no plain word start with the `@` of a placeholder.
+    const AT: &str = "syncproof-at-sign";
+    let Ok(mut manifest) = yaml::parse::<Value>("flag", &text.replace('@', AT)) else { return HIDDEN.into() };
+    manifest = serde_json::from_str(&manifest.to_string().replace(AT, "@")).unwrap_or_default();
+    let is_secret = manifest.text("/kind").eq_ignore_ascii_case("Secret");
+    // A registry login must be JSON. The rest is too short for the next run to take it for a secret, and hide that word.
+    let stand_in = |key: &str| if key.starts_with(".docker") { "{}" } else { "xxx" };
+    let entries = manifest.entries("/data").chain(manifest.entries("/stringData"));
+    let keys: serde_json::Map<_, _> = entries.map(|(key, _)| (key.clone(), stand_in(key).into())).collect();
+    if let Some(fields) = manifest.as_object_mut().filter(|_| is_secret) {
+        fields.retain(|name, _| ["apiVersion", "kind", "metadata", "type", "immutable"].contains(&name.as_str()));
+    }
+    redactor.value(&mut manifest);
+    if is_secret && !keys.is_empty() {
+        manifest["stringData"] = keys.into();
+    }
+    manifest.to_string()
 }
 
 /// A switch or a small count is no secret, and a command without it would test something else.
@@ -175,6 +200,18 @@ mod tests {
         let mut redactor = redactor(&options, &[]);
         let pod = redactor.object(json!({"env": [{"name": "PIN", "value": "4711"}, {"name": "A", "value": "b"}]}).into());
         assert!(pod.text("/env/0/value").starts_with("hidden:") && pod.text("/env/1/value") == "b");
+    }
+
+    #[test]
+    fn an_inline_prerequisite_still_applies_from_a_command() {
+        let shown = |manifest: &str| {
+            let words = shlex::split(&command(&shell_words(["--prerequisite", manifest]), &mut Redactor::default())).unwrap();
+            inline::parse(&words[1], &Placeholders::stand_ins()).unwrap().into_value()
+        };
+        let settings = shown("{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: @argocd@}, data: {k: 'a, b@c'}}");
+        assert_eq!((settings.text("/metadata/namespace"), settings.text("/data/k")), ("argocd", "a, b@c"));
+        let secret = shown("{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {k: MQ==}, stringData: {.dockercfg: '1'}}");
+        assert_eq!((&secret["stringData"], secret.has("/data")), (&json!({"k": "xxx", ".dockercfg": "{}"}), false));
     }
 
     #[test]

@@ -3,6 +3,7 @@
 mod advice;
 mod collect;
 mod conceal;
+mod definitions;
 mod drive;
 mod header;
 mod perturb;

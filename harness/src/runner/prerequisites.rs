@@ -10,8 +10,8 @@ use crate::error::{Error, Result};
 use crate::judge::World;
 use crate::model::{Activity, App, CRD, Json, Key, MANAGED_BY, Object};
 use crate::scenario::{Layout, Subject};
-use crate::sources::Prepared;
-use crate::workspace::Placeholders;
+use crate::sources::{Prepared, helm::Release};
+use crate::workspace::{Placeholders, inline};
 
 fn namespace(name: &str) -> Object {
     json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}).into()
@@ -29,6 +29,11 @@ fn is_up(world: &World, key: &Key) -> bool {
     })
 }
 
+/// Labels for a node that exists. Without a status it could not stand for a new one.
+fn is_bare_node(object: &Object) -> bool {
+    object.key().is("", "Node") && !object.has("/spec") && !object.has("/status")
+}
+
 impl Session<'_> {
     /// `Ok(Err(reason))` when a prerequisite cannot be had, so that there can be no verdict.
     pub async fn install_prerequisites(&mut self, placeholders: &Placeholders) -> Result<Result<(), String>> {
@@ -41,26 +46,36 @@ impl Session<'_> {
         }
         let mode_files = scenario.mode.manifests.iter().map(|path| path.display().to_string());
         for written in mode_files.chain(scenario.options.cluster.prerequisites.iter().cloned()) {
-            (self.status)(Activity::Prerequisite(written.clone()));
-            let subject = Subject::parse(&written)?;
-            let installed = match &subject {
-                Subject::Manifest(path) | Subject::Application(path) | Subject::Folder { path, layout: Layout::Manifests } => {
-                    self.apply_and_wait(placeholders.read_objects(path)?).await?
-                }
-                Subject::Folder { path, layout: Layout::Kustomize } => {
-                    let kustomize = self.spec.toolchain.program("kustomize", scenario.versions).await?;
-                    self.apply_and_wait(super::preview::kustomize(&kustomize, path).await?).await?
-                }
-                _ => self.install_chart(&subject).await?,
+            let given = inline::is_inline(&written).then(|| inline::parse(&written, placeholders)).transpose()?;
+            // An inline manifest goes by its object's name, since its text may be secret.
+            let name = given.as_ref().map_or(written, |object| object.key().to_string());
+            (self.status)(Activity::Prerequisite(name.clone()));
+            let installed = match given {
+                Some(object) => self.apply_and_wait(vec![object], |_| true).await?,
+                None => self.install_subject(&Subject::parse(&name)?, placeholders).await?,
             };
             if let Err(why) = installed {
                 return Ok(Err(format!(
                     "the prerequisite {} did not install: {why}",
-                    crate::files::for_display(Path::new(&written))
+                    crate::files::for_display(Path::new(&name))
                 )));
             }
         }
         Ok(Ok(()))
+    }
+
+    async fn install_subject(&mut self, subject: &Subject, placeholders: &Placeholders) -> Result<Result<(), String>> {
+        let objects = match subject {
+            Subject::Manifest(path) | Subject::Application(path) | Subject::Folder { path, layout: Layout::Manifests } => {
+                placeholders.read_objects(path)?
+            }
+            Subject::Folder { path, layout: Layout::Kustomize } => {
+                let kustomize = self.spec.toolchain.program("kustomize", self.spec.scenario.versions).await?;
+                super::preview::kustomize(&kustomize, path).await?
+            }
+            _ => return self.install_chart(subject).await,
+        };
+        self.apply_and_wait(objects, is_bare_node).await
     }
 
     /// Applies manifests as an administrator, creating the namespaces that they name.
@@ -96,8 +111,35 @@ impl Session<'_> {
         Ok(Ok(applied))
     }
 
-    async fn apply_and_wait(&mut self, objects: Vec<Object>) -> Result<Result<(), String>> {
-        let keys = match self.apply_as_administrator(objects).await? {
+    /// Adds to an object that exists, and says whether it did. An apply would drop the fields of our own earlier ones.
+    async fn lay_over(&mut self, object: &Object) -> Result<Result<bool, String>> {
+        let placed = super::renders::place(vec![object.clone()], &self.spec.scenario.namespace, &self.api);
+        let Some(object) = placed.first().filter(|object| self.world().objects.get(&object.key()).is_some()) else {
+            let nodes: Vec<_> = self.world().objects.of_kind("", "Node").map(Object::name).collect();
+            let absent = format!("there is no {} to label; the nodes are {}", object.key(), nodes.join(", "));
+            return Ok(if is_bare_node(object) { Err(absent) } else { Ok(false) });
+        };
+        match self.api.try_patch(&object.key(), "", object).await? {
+            Ok(written) => self.await_echo(&written).await.map(|()| Ok(true)),
+            Err(refusal) => Ok(Err(format!("{} was rejected: {}", object.key(), refusal.message))),
+        }
+    }
+
+    /// `is_overlay` tells which objects add to one that exists, and do not replace it.
+    async fn apply_and_wait(&mut self, objects: Vec<Object>, is_overlay: fn(&Object) -> bool) -> Result<Result<(), String>> {
+        let mut new = Vec::new();
+        for object in objects {
+            if self.is_second_definition(&object) {
+                self.merge_definition(&object).await?;
+                continue;
+            }
+            match if is_overlay(&object) { self.lay_over(&object).await? } else { Ok(false) } {
+                Ok(true) => {}
+                Ok(false) => new.push(object),
+                Err(why) => return Ok(Err(why)),
+            }
+        }
+        let keys = match self.apply_as_administrator(new).await? {
             Ok(keys) => keys,
             Err(why) => return Ok(Err(why)),
         };
@@ -115,11 +157,23 @@ impl Session<'_> {
     async fn install_chart(&mut self, subject: &Subject) -> Result<Result<(), String>> {
         let helm = &self.spec.sources.helm;
         let (name, chart) = (subject.name()?, Prepared::download(subject, helm).await?);
+        let release = Release { name: name.clone(), namespace: name.clone(), ..Release::default() };
+        let mut merged = Vec::new();
+        // If it does not render, the install below says why.
+        for object in helm.template(&chart.folder, &release).await.unwrap_or_default().into_values().flatten() {
+            if self.is_second_definition(&object) {
+                self.merge_definition(&object).await?;
+                merged.push(object.name().to_owned());
+            }
+        }
         let mut install = helm.command();
         install.env("KUBECONFIG", self.cluster.kubeconfig()).args(["install", &name]).arg(&chart.folder);
         install
             .args(["--create-namespace", "--wait", "--namespace", &name])
             .arg(format!("--timeout={}s", self.spec.scenario.timeout().as_secs()));
+        if !merged.is_empty() {
+            install.args(super::definitions::left_out(&merged));
+        }
         let mut installing = std::pin::pin!(install.text());
         // Helm waits for pods and volumes, which the stand-ins supply only while we poll.
         loop {

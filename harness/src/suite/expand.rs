@@ -56,7 +56,7 @@ fn or_default<'a>(chosen: &'a [String], default: &'a str) -> Vec<&'a str> {
 
 fn expand_entry(entry: &SuiteEntry, options: Options, plan: &mut Expansion) -> Result<()> {
     // Alone, because a value that is parted from its key by a space would be quoted as a subject that does not exist.
-    validate::pairs(&options)?;
+    validate::private(&options)?;
     let defaults = Versions::default();
     let subject =
         options.subject.written.as_deref().ok_or_else(|| Error::input("a scenario has no `subject`")).and_then(Subject::parse);

@@ -62,6 +62,9 @@ impl<'a> Checker<'a> {
             Located::Nothing => {}
             _ if allows("array") => self.mistakes.push((line, "expected a list, such as [a, b]".into())),
             _ if allows("object") => self.mistakes.push((line, "expected keys with values".into())),
+            Located::Map(entries) if entries.iter().any(|(key, _)| key.value == "kind") => {
+                self.mistakes.push((line, "expected a single value; put an inline manifest in quotes, as '{kind: ...}'".into()))
+            }
             _ => self.mistakes.push((line, "expected a single value".into())),
         }
     }

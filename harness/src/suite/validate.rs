@@ -8,7 +8,7 @@ use crate::files;
 use crate::model::Expect;
 use crate::scenario::root::{self, GivenValues};
 use crate::scenario::{Layout, Options, Subject};
-use crate::workspace::{MirrorList, Placeholders, archive, ignored, parse_alias, values::split_set};
+use crate::workspace::{MirrorList, Placeholders, archive, ignored, inline, parse_alias, values::split_set};
 
 const SYNC_OPTIONS: [&str; 14] = [
     "ApplyOutOfSyncOnly",
@@ -39,7 +39,8 @@ pub fn options(options: &Options) -> Result<()> {
     checks.extend(options.cluster.mirror_charts.iter().map(|path| holds_charts(path)));
     checks.extend(options.cluster.mirror_list.iter().map(|path| MirrorList::read(path).map(drop)));
     checks.extend(options.subject.repo_aliases.iter().map(|alias| parse_alias(alias).and_then(|(_, path)| exists(&path))));
-    checks.extend(options.cluster.prerequisites.iter().map(|written| match Subject::parse(written)? {
+    let named = options.cluster.prerequisites.iter().filter(|written| !inline::is_inline(written));
+    checks.extend(named.map(|written| match Subject::parse(written)? {
         Subject::Folder { path, layout: Layout::Manifests } => holds_objects(&path),
         _ => Ok(()),
     }));
@@ -75,15 +76,17 @@ pub fn options(options: &Options) -> Result<()> {
     all_or_errors(checks).map(drop)
 }
 
-/// A refusal gives only the flag, since any part of a malformed pair may be a secret.
-pub fn pairs(options: &Options) -> Result<()> {
+/// Pairs and inline manifests. A refusal does not quote them, since any part of a malformed one may be a secret.
+pub fn private(options: &Options) -> Result<()> {
     let set: Vec<_> = options.subject.set.iter().flat_map(|pairs| split_set(pairs)).collect();
     let lists = [("--set", &set, r"; write a comma in a value as \,"), ("--controller-env", &options.argocd.controller_env, "")];
     let checks = lists.map(|(flag, pairs, hint)| {
         let is_malformed = |pair: &String| pair.split_once('=').is_none_or(|(key, _)| key.is_empty());
         refuse(pairs.iter().any(is_malformed), format!("a value of {flag} is not KEY=VALUE{hint}"))
     });
-    all_or_errors(checks).map(drop)
+    let manifests = options.cluster.prerequisites.iter().filter(|written| inline::is_inline(written));
+    let manifests = manifests.map(|written| inline::parse(written, &Placeholders::stand_ins()).map(drop));
+    all_or_errors(checks.into_iter().chain(manifests)).map(drop)
 }
 
 /// Refuses what would not reach the subject, or the version being upgraded from.

@@ -5,6 +5,7 @@ pub mod archive;
 mod chart;
 pub mod git;
 pub mod ignored;
+pub mod inline;
 mod manifests;
 mod mirror_list;
 pub mod output;

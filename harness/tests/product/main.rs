@@ -12,6 +12,7 @@ mod input;
 mod inputs_used;
 mod kind;
 mod outputs;
+mod prerequisites;
 mod runs;
 mod secrets;
 mod support;

@@ -23,6 +23,9 @@ fn no_flag_puts_its_secret_in_a_result() {
         "--steps 'install,edit:\n  object: Sec*/a\n  patch: {stringData: {k: planted}}'",
         "--simulate '{workload: Job/a, creates: [{kind: Secret, metadata: {name: a}, stringData: {name: planted}}]}'",
         "--repo-alias https://planted@git.example.invalid/a=c",
+        "--prerequisite '{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {name: planted}}' --set a.b=planted",
+        "--prerequisite=' {apiVersion: v1, kind: Secret, metadata: {name: a, namespace: @argocd@}, data: {k: cGxhbnRlZA==}}'",
+        "--prerequisite '{apiVersion: v1, kind: secret, metadata: {name: a}, stringdata: {k: planted}} # planted'",
     ];
     for flag in flags {
         let ran = sandbox.run(&format!("check c --out out {flag}")).expect(1, &["rerun: syncproof check c"]);
@@ -62,6 +65,12 @@ fn no_refusal_and_no_help_repeats_a_secret() {
         "c --step \"{assert: {never: {object: login, where: object.data.k = 'planted'}}}\"",
         "c --simulate '{workload: a, creates: [{stringData: {k: planted}}]}'",
         "c --simulate '{workload: a, fails: planted}'",
+        "c --prerequisite '{kind: Secret, stringData: {k: planted}}'",
+        "c --prerequisite '{kind: Secret, stringData: {k: planted}'",
+        "c --prerequisite '{stringData: {k: *planted}}'",
+        "c --prerequisite '{stringData: {planted: a, planted: b}}'",
+        "c --prerequisite '{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {k: planted}}'",
+        "c --prerequisite '{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: planted}'",
         "c --repo-alias https://me:planted@git.example.invalid/a",
         "c --provider https://me:planted@git.example.invalid/a",
         "https://me:planted@charts.example.invalid/a.tgz",

@@ -19,6 +19,7 @@ pub use judging::JudgingOptions;
 pub use subject::SubjectOptions;
 
 use crate::model::Step;
+use crate::workspace::inline::is_inline;
 
 /// A flag that a variable, or `--flag=false`, can also turn off.
 trait Switch {
@@ -102,7 +103,7 @@ impl Options {
         for text in [&mut self.subject.written, &mut self.subject.upgrade_from, &mut self.argocd.manifests]
             .into_iter()
             .flatten()
-            .chain(&mut self.cluster.prerequisites)
+            .chain(self.cluster.prerequisites.iter_mut().filter(|written| !is_inline(written)))
         {
             *text = anchored(text);
         }
