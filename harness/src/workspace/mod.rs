@@ -5,11 +5,13 @@ pub mod archive;
 mod chart;
 pub mod git;
 pub mod ignored;
+pub mod inline;
 mod manifests;
 mod mirror_list;
 pub mod output;
 mod placeholders;
 mod snapshot;
+pub mod templates;
 pub mod values;
 
 pub use alias::parse_alias;
