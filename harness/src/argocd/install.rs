@@ -182,8 +182,9 @@ impl Installation {
                     "--namespace={namespace} --repo-server={server} --repo-server-plaintext --metrics-port=0 --persist-resource-health"
                 )
             }
+            // Progressive syncs change only a set that asks for a RollingSync. Without them its steps are ignored.
             Component::ApplicationSets => format!(
-                "--namespace={namespace} --argocd-repo-server={server} --repo-server-plaintext
+                "--namespace={namespace} --argocd-repo-server={server} --repo-server-plaintext --enable-progressive-syncs
                  --metrics-addr=0 --probe-addr=0 --webhook-addr=127.0.0.1:0"
             ),
         };
