@@ -132,6 +132,11 @@ impl<'a> App<'a> {
         one_or_many(&self.0["spec"], "source")
     }
 
+    /// The source from which Argo CD's hydrator would write the branch that it syncs. It outranks `source` and `sources`.
+    pub fn dry_source(self) -> Option<&'a Value> {
+        self.0["spec"]["sourceHydrator"].get("drySource")
+    }
+
     pub fn destination_namespace(self) -> &'a str {
         self.0.text("/spec/destination/namespace")
     }
@@ -161,9 +166,10 @@ impl<'a> App<'a> {
         self.resources().all(ManagedResource::is_hook)
     }
 
-    /// How many sources give manifests, as opposed to only values.
+    /// How many sources give manifests, as opposed to only values. Beside a hydrator, none does.
     pub fn rendering_sources(self) -> usize {
-        self.sources().iter().filter(|source| !source.has("/ref") || source.has("/path") || source.has("/chart")).count()
+        let renders = |source: &&Value| !source.has("/ref") || source.has("/path") || source.has("/chart");
+        if self.dry_source().is_some() { 0 } else { self.sources().iter().filter(renders).count() }
     }
 
     pub fn project(self) -> &'a str {

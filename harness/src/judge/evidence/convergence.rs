@@ -1,6 +1,6 @@
 //! Converged: every Application is settled on what was asked for, and still is after a refresh.
 
-use super::{World, ownership};
+use super::{World, hydration, ownership};
 use crate::history::{Entry, Record};
 use crate::model::{ARGO, App, Code, Json, Key, Object, is_commit, location};
 
@@ -65,8 +65,8 @@ pub fn is_settled(world: &World, app: App) -> bool {
     let mut listed =
         app.resources().map(|resource| resource.key()).filter(|key| key.group == ARGO && key.kind.starts_with("Application"));
     let is_whole = !is_empty_root(world, app) && listed.all(|child| world.objects.get(&child).is_some());
-    world.is_stubbed(&app.0.key())
-        || (app.is_converged() || is_as_good_as_converged(world, app)) && is_on_target(world, app) && is_whole
+    let is_under_test = is_on_target(world, app) && !hydration::is_unhydrated(world, app);
+    world.is_stubbed(&app.0.key()) || (app.is_converged() || is_as_good_as_converged(world, app)) && is_under_test && is_whole
 }
 
 /// Whether an ApplicationSet has made its Applications, and we have seen them all.
