@@ -131,11 +131,18 @@ pub fn start_installing(command: &mut Command) -> Child {
 
 /// For other processes' deaths, which send us no event.
 pub fn eventually(what: &str, reached: impl Fn() -> bool) {
+    assert!(comes_true(reached), "gave up on {what}");
+}
+
+pub fn comes_true(reached: impl Fn() -> bool) -> bool {
     let deadline = Instant::now() + Duration::from_secs(30);
     while !reached() {
-        assert!(Instant::now() < deadline, "gave up on {what}");
+        if Instant::now() >= deadline {
+            return false;
+        }
         std::thread::park_timeout(Duration::from_millis(20));
     }
+    true
 }
 
 pub fn files_below(folder: &Path) -> Vec<PathBuf> {

@@ -1,0 +1,2 @@
+source: {repoURL: "@repo@", path: "@path@"}
+argocd: {namespace: "@argocd@"}
