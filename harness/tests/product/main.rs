@@ -7,6 +7,7 @@ mod charts_repository;
 mod docs;
 mod faults;
 mod format_1;
+mod grid;
 mod input;
 mod inputs_used;
 mod kind;

@@ -13,6 +13,7 @@ mod forbid;
 mod forbidden;
 mod gate;
 mod hooks;
+mod hydrator;
 mod images;
 mod inputs;
 mod keep_uid;
@@ -20,6 +21,7 @@ mod kept;
 mod outside_source;
 mod pods;
 mod removal;
+mod rolling_sync;
 mod routes;
 mod second_sync;
 mod shared_resource;
@@ -64,6 +66,8 @@ pub static RULES: &[&dyn Rule] = &[
     &timeout::Timeout,
     &removal::Removal,
     &converged::Converged,
+    &hydrator::Hydrator,
+    &rolling_sync::RollingSync,
     &applied::Applied,
     &hooks::Hooks,
     &dropped_by_helm::DroppedByHelm,
@@ -156,7 +160,7 @@ impl<'a> StepEnd<'a> {
         match rule.needs().iter().find(is_lacking) {
             Some(kind) if !world.is_format_1() => Answer::doubt(format!("the history has no {}", kind.words())),
             Some(kind) if !world.has(*kind) => Answer::default(),
-            _ => rule.judge(self),
+            _ => hydrator::set_aside(world, rule.judge(self)),
         }
     }
 }

@@ -225,6 +225,8 @@ impl World {
             if old.is_some_and(|old| facts.iter().all(|fact| old.at(fact) == object.at(fact))) {
                 return;
             }
+        } else if old.is_some_and(|old| super::rollout::is_flicker(&old, object)) {
+            return;
         } else if Event::of(object).is_some_and(Event::is_warning) {
             self.step.warnings.push(object.clone());
         } else if key.is("", "Pod") && Pod(object).has_started() {

@@ -2,7 +2,7 @@
 
 use super::{Analysis, Obstacle, State, Vertex, Wait, timers};
 use crate::judge::evidence::messages::{self, Cause, cause};
-use crate::judge::evidence::{World, convergence, removal, webhooks, words::some_of};
+use crate::judge::evidence::{World, convergence, hydration, removal, rollout, webhooks, words::some_of};
 use crate::model::{App, Key, ManagedResource, Task, has_sync_option, position, workload::Need};
 
 /// How long the controller may take to look at an Application at all, in milliseconds.
@@ -18,6 +18,9 @@ impl Analysis<'_> {
         let Some(app) = world.objects.get(key).map(App).filter(|app| !convergence::is_settled(world, *app)) else {
             return moving("is settling");
         };
+        if let Some(doubt) = hydration::doubt_about(world, key) {
+            return Vertex::new(State::Undecided, doubt);
+        }
         if key.namespace != world.header.argocd_namespace {
             let (theirs, ours) = (&key.namespace, &world.header.argocd_namespace);
             return undecided(format!(
@@ -52,7 +55,8 @@ impl Analysis<'_> {
             _ if app.has_operation() => moving("is starting or ending a sync"),
             "Failed" | "Error" if app.operation_is_current() || app.sync() == "Synced" => self.given_up(app),
             _ if app.sync() == "Synced" => self.unhealthy_resources(app),
-            _ if !app.is_automated() && key != &world.root => {
+            _ if let Some(turn) = rollout::turn(world, app) => super::turn::of_application(key, turn),
+            _ if !app.is_automated() && key != &world.root && rollout::set_of(world, app).is_none() => {
                 undecided("needs a manual sync. Give it `syncPolicy.automated`".into())
             }
             _ if app.phase() != "Succeeded" || !app.operation_is_current() => self.unsynced(app),

@@ -10,6 +10,7 @@ mod ready;
 mod source;
 mod stall;
 pub mod timers;
+mod turn;
 
 use std::collections::{BTreeMap, BTreeSet};
 

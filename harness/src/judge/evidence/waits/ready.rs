@@ -60,6 +60,7 @@ impl Analysis<'_> {
                 State::Ailing(Obstacle::Generator { set: key.clone(), message: error.message().into() }),
                 format!("{key} has an error"),
             ),
+            None if let Some(rolling) = super::turn::of_set(self.world, set) => rolling,
             None => Vertex::new(State::Moving, format!("{key} is generating Applications")),
         }
     }
