@@ -112,6 +112,23 @@ jobs:
       - name: The manual's examples work
         run: cargo test --locked --test product -- --ignored 'docs::'
 
+  grid:
+    runs-on: ubuntu-latest
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v4
+      - name: A harmed server never gets the chart blamed
+        run: cargo test --locked --test product -- --ignored --nocapture 'grid::'
+        env:
+          GRID_SEED: ${{ github.run_number }}
+          GRID_CELLS: all
+          GRID_JOBS: 2
+      - uses: actions/upload-artifact@v4
+        if: failure()
+        with:
+          name: grid
+          path: target/tmp/grid
+
   mutations:
     runs-on: ubuntu-latest
     timeout-minutes: 180

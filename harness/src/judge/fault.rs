@@ -34,7 +34,8 @@ pub enum Diagnosis {
     Timeout,
     /// The timer is due after this many seconds.
     LateTimer(i64),
-    Silent,
+    /// Whether the cluster has said anything of it.
+    Silent(bool),
     Unplaceable {
         workload: Key,
         is_rollout: bool,

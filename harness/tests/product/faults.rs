@@ -63,7 +63,7 @@ fn a_killed_part_of_the_cluster_is_an_error() {
     for (mark, reason) in [
         ("kube-apiserver", "kube-apiserver stopped"),
         ("--persist-resource-health", "argocd-application-controller stopped"),
-        ("tail\0-F", "tail stopped"),
+        ("tail\0-F", "the audit log stopped"),
     ] {
         let sandbox = Sandbox::new();
         let child = start_installing(&mut sandbox.command(&slow_check()));

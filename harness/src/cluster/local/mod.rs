@@ -138,7 +138,7 @@ impl Cluster for LocalCluster {
         tail.args(["-F", "-s", "0.02", "-n", "+1", control_plane::AUDIT_LOG]).stdout(Stdio::piped()).stderr(Stdio::null());
         let output = self
             .supervisor
-            .spawn_as_is("tail", &mut tail)?
+            .spawn_as_is("the audit log", &mut tail)?
             .ok_or_else(|| Error::action("follow the audit log", "tail has no output"))?;
         Ok(Box::new(tokio::io::BufReader::new(tokio::process::ChildStdout::from_std(output).attempt("follow the audit log")?)))
     }

@@ -3,7 +3,7 @@
 use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
-use crate::judge::evidence::{waits::Analysis, waits::Obstacle, words::named};
+use crate::judge::evidence::{waits::Analysis, waits::Obstacle, words::NOTHING_SAID, words::named};
 use crate::judge::fault::{Diagnosis, Fault};
 use crate::model::Code;
 
@@ -34,9 +34,12 @@ fn describe(analysis: &Analysis, obstacle: &Obstacle) -> Option<Fault> {
         Fault::new(code, format!("{} {cause}{effects}", named(world, key)), [key, &world.root], diagnosis).formerly(Code::Timeout)
     };
     Some(match obstacle {
-        Obstacle::Silent { key, said } => {
-            fault(Code::Deadlock, key, format!("stands still, and nothing is left that could move it: {said}"), Diagnosis::Silent)
-        }
+        Obstacle::Silent { key, said } => fault(
+            Code::Deadlock,
+            key,
+            format!("stands still, and nothing is left that could move it: {said}"),
+            Diagnosis::Silent(said != NOTHING_SAID),
+        ),
         Obstacle::Unplaceable { key, said, is_rollout } => {
             let what = match is_rollout {
                 true => "cannot roll out: no old pod goes until a new one is ready, and no node takes a new one",

@@ -43,6 +43,8 @@ pub fn last_words(world: &World, key: &Key) -> String {
         .collect()
 }
 
+pub const NOTHING_SAID: &str = "the cluster gives no reason";
+
 /// The last thing that the cluster said about an object: a Warning Event, a condition that does not hold, or its health.
 pub fn last_said(world: &World, key: &Key) -> String {
     let Some(object) = world.objects.get(key) else { return "it does not exist".into() };
@@ -54,5 +56,5 @@ pub fn last_said(world: &World, key: &Key) -> String {
         true => Condition::all(object).last().map(Condition::message).or(Some(App(object).message())).map(Into::into),
         false => event.or(condition).or(health),
     };
-    brief(&said.filter(|said| !said.is_empty()).unwrap_or("the cluster gives no reason".into()))
+    brief(&said.filter(|said| !said.is_empty()).unwrap_or(NOTHING_SAID.into()))
 }

@@ -29,7 +29,7 @@ pub struct ClusterOptions {
     /// Label the destination namespace managed-by before the first sync
     #[arg(long, env = "SYNCPROOF_MANAGED_NAMESPACE", switch())]
     pub managed_namespace: Option<bool>,
-    /// Manifests or a chart to install first; their faults are not the subject's
+    /// Manifests, a chart, or one object written inline, to install first; their faults are not the subject's
     #[arg(long = "prerequisite", value_name = "SUBJECT", env = "SYNCPROOF_PREREQUISITE")]
     #[serde(deserialize_with = "null_as_default")]
     pub prerequisites: Vec<String>,

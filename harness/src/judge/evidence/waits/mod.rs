@@ -16,6 +16,7 @@ mod source;
 mod stall;
 mod storage;
 pub mod timers;
+mod turn;
 mod workload;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -75,6 +75,7 @@ impl Analysis<'_> {
                 format!("{key} has an error"),
             )
             .still_if(has_been_silent(self.world, 2 * LULL)),
+            None if let Some(rolling) = super::turn::of_set(self.world, set) => rolling,
             None => Vertex::new(State::Moving, format!("{key} is generating Applications")),
         }
     }
