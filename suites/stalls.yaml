@@ -32,6 +32,11 @@ scenarios:
   - name: nameless
     set: [fault=nameless]
     expect: {findings: [sync-failed], mentions: [Job/standstill/seed-, make it a hook]}
+  - name: delete-hook-without-a-namespace
+    set: [fault=farewell]
+    steps: [install, delete]
+    expect: {findings: [delete-stuck], mentions: [Job/annex/sign-off, Delete=false]}
+  - {name: delete-hook-with-its-namespace, set: [fault=farewell-kept], steps: [install, delete]}
   - name: dropped-field
     set: [fault=dropped-field]
     steps: [install, settle]

@@ -133,9 +133,12 @@ impl Ledger {
         self.halted_in = (!end.reached && !is_terminated).then_some(name);
         let (mut excused, mut is_explained) = (Vec::new(), false);
         for (index, rule) in RULES.iter().enumerate() {
-            let (claim, Answer { faults, doubts, assumed, held, notes }) = (rule.claim(), end.answer(*rule));
+            let (claim, Answer { errors, faults, doubts, assumed, held, notes }) = (rule.claim(), end.answer(*rule));
             is_explained |= !faults.is_empty() || !doubts.is_empty();
-            push_new(&mut self.errors, faults.iter().filter_map(|fault| why_not_to_blame(world, fault)));
+            push_new(
+                &mut self.errors,
+                errors.into_iter().chain(faults.iter().filter_map(|fault| why_not_to_blame(world, fault))),
+            );
             push_new(&mut self.notes, notes);
             push_new(&mut self.assumed, assumed.map(|assumption| (claim, assumption)));
             self.held.extend(held.map(|shown| ((claim, index), shown)));

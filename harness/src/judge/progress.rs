@@ -1,6 +1,6 @@
 //! Whether the running step can end.
 
-use super::evidence::waits::Analysis;
+use super::evidence::waits::{Analysis, deletion};
 use super::evidence::{Evidence, Progress, convergence, removal};
 use crate::model::Step;
 
@@ -8,7 +8,7 @@ pub fn of(evidence: &Evidence) -> Progress {
     let world = &evidence.world;
     let has_fall = evidence.containers.fallen().next().is_some();
     let own = match world.current_step() {
-        Some(Step::Delete) => removal::progress(world),
+        Some(Step::Delete) => removal::progress(world).unwrap_or_else(|| deletion::progress(evidence)),
         Some(Step::Edit(edit)) => evidence.edit.progress(world, edit),
         Some(Step::Assert(assertion)) => evidence.assertions.progress(world, assertion),
         Some(Step::Terminate) if world.apps().any(|app| app.phase() == "Terminating") => Progress::Waiting("syncs to end".into()),

@@ -114,13 +114,17 @@ fn patched_helm(scenario: &Scenario) -> &Value {
     scenario.options.subject.root_spec.as_ref().map_or(&Value::Null, |patch| patch.at("/source/helm"))
 }
 
-/// Whether a preview is given all that Argo CD's render is, and by the same Helm. If not, Argo CD has the last word.
-fn is_faithful(scenario: &Scenario, provider: Provider, chart: &Path) -> bool {
+/// Whether Argo CD's render would meet the same error as the preview. If not, Argo CD has the last word.
+fn is_faithful(scenario: &Scenario, provider: Provider, chart: &Path, error: &str) -> bool {
     let overrides = [".argocd-source.yaml".into(), format!(".argocd-source-{}.yaml", scenario.release)];
     let patches_source =
         scenario.options.subject.root_spec.as_ref().is_some_and(|patch| patch.has("/source") || patch.has("/sources"));
-    // On kind, Argo CD's published image brings its own Helm.
-    provider == Provider::Local && !patches_source && !overrides.iter().any(|name: &String| chart.join(name).exists())
+    // On kind, Argo CD's published image brings its own Helm, which differs in its version and its schema check.
+    let may_differ =
+        || error.contains("schema") || templates::reliance(chart, error).is_some_and(|found| found.feature == HELM_VERSION);
+    (provider == Provider::Local || !may_differ())
+        && !patches_source
+        && !overrides.iter().any(|name: &String| chart.join(name).exists())
 }
 
 /// A pattern of Argo CD's `include` that matches this name alone.
@@ -156,14 +160,16 @@ impl<'a> Stage<'a> {
         candidate.find_helm_source(scenario, GivenValues::for_candidate(options), &sources, recorder)?;
         if let Some(chart) = candidate.prepared.as_ref().filter(|_| candidate.subject.layout() == Layout::Chart) {
             let release = candidate.release(scenario, &placeholders, scratch)?;
-            let is_faithful = is_faithful(scenario, recorder.judge.world().header.provider, &chart.folder);
+            let provider = recorder.judge.world().header.provider;
             let shown = if matches!(candidate.subject, Subject::Folder { .. }) { chart.folder.as_path() } else { Path::new("") };
             match sources.helm.template_with_losses(&chart.folder, &release).await {
                 Ok((rendered, unknown_hooks)) => {
                     candidate.preview = Some(preview::under(shown, rendered));
                     unknown_hooks.into_iter().for_each(|hook| recorder.record(Entry::DroppedByHelm(hook)));
                 }
-                Err(Error::Command { output, .. }) if is_faithful && preview::is_final(&chart.folder, &output) => {
+                Err(Error::Command { output, .. })
+                    if is_faithful(scenario, provider, &chart.folder, &output) && preview::is_final(&chart.folder, &output) =>
+                {
                     let root = Key::new(ARGO, "Application", scenario.argocd_namespace(), &scenario.release);
                     let files = release.value_files.iter().zip(candidate.values.iter().map(|(file, _)| file));
                     let words = files

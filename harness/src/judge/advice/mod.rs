@@ -43,6 +43,9 @@ pub fn remedy(world: &World, diagnosis: &Diagnosis) -> (String, Vec<Fix>) {
             named(world, operator)
         ),
         Diagnosis::Held(None) => "Leave the finalizer out of the manifest, or install what removes it with --prerequisite.",
+        Diagnosis::DeleteHookLacks(need) if need.kind == "Namespace" => {
+            &format!("Keep {need} with `argocd.argoproj.io/sync-options: Delete=false`, or run the hook in another namespace.")
+        }
         Diagnosis::DeleteHookLacks(need) => {
             &format!("Make {need} a hook of the same kind, so that it is created again for the Job.")
         }

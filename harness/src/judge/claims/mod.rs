@@ -94,6 +94,8 @@ pub static RULES: &[&dyn Rule] = &[
 /// What one rule makes of one step. Faults outweigh doubts, and those all the rest. Empty means not applicable.
 #[derive(Default)]
 pub struct Answer {
+    /// Failures of our own servers.
+    pub errors: Vec<String>,
     pub faults: Vec<Fault>,
     /// What is missing for a decision, and the way out.
     pub doubts: Vec<String>,

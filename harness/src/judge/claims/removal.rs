@@ -3,9 +3,11 @@
 use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
-use crate::judge::evidence::{World, rbac::Action, removal, waits::Obstacle, words::brief, words::named, words::some_of};
+use crate::judge::evidence::messages::{Cause, classify, is_machines};
+use crate::judge::evidence::words::{brief, last_said, last_words, named, some_of};
+use crate::judge::evidence::{World, rbac::Action, removal, waits::Obstacle};
 use crate::judge::fault::{Diagnosis, Fault};
-use crate::model::{App, Code, Json, Key, Object, Step};
+use crate::model::{App, Code, Json, Key, Object, Step, hook_words, position};
 
 pub struct Removal;
 
@@ -44,7 +46,10 @@ impl Rule for Removal {
         if end.reached {
             answer.notes.extend(leftovers(world));
         } else if held.is_empty() {
-            answer.faults.push(still_there(world));
+            match still_there(world) {
+                Ok(fault) => answer.faults.push(fault),
+                Err(ours) => answer.errors.push(ours),
+            }
         }
         answer
     }
@@ -69,25 +74,61 @@ fn leftovers(world: &World) -> Option<String> {
     (!left.is_empty()).then(|| format!("left behind after the delete: {}", left.join(", ")))
 }
 
-fn still_there(world: &World) -> Fault {
+/// The error is why our own servers are to blame.
+fn still_there(world: &World) -> Result<Fault, String> {
     if let Some((job, need)) = removal::blocked_hook(world) {
         let name = named(world, &job);
         let message =
             format!("the delete hook {name} cannot start: {need} is gone\n  so its Application keeps its delete-hook finalizer");
-        return Fault::new(Code::DeleteStuck, message, [&job, &need.object], Diagnosis::DeleteHookLacks(need.object.clone()));
+        return Ok(Fault::new(Code::DeleteStuck, message, [&job, &need.object], Diagnosis::DeleteHookLacks(need.object.clone())));
+    }
+    let errors = || world.apps().flat_map(App::errors).map(|error| error.message());
+    if let Some(words) = errors().find(|words| is_machines(words) && !world.is_format_1()) {
+        return Err(format!("Argo CD could not delete {}, for no fault of the subject's: {}", world.root, brief(words)));
+    }
+    if let Some(Cause::Lacks(absent)) = errors().map(classify).find(|cause| matches!(cause, Cause::Lacks(_))) {
+        let is_late_hook =
+            |hook: &&Object| position(hook).is_none() && hook_words(hook).iter().any(|word| word.ends_with("elete"));
+        let hooks: Vec<_> = world.manifests().map(|(_, manifest)| manifest).filter(is_late_hook).map(Object::key).collect();
+        let names = some_of(hooks.iter().map(|hook| named(world, hook)));
+        let message = format!(
+            "the delete hook {names} cannot be created: {} is gone\n  so its Application keeps its delete-hook finalizer",
+            named(world, &absent)
+        );
+        return Ok(Fault::new(
+            Code::DeleteStuck,
+            message,
+            hooks.iter().chain([&absent, &world.root]),
+            Diagnosis::DeleteHookLacks(absent.clone()),
+        ));
     }
     let terminating: Vec<_> =
         world.objects.iter().filter(|(key, object)| object.is_terminating() && **key != world.root).collect();
     // A Namespace keeps its own in `spec`.
     let finalizers_of = |object: &Object| some_of(object.texts("/metadata/finalizers").chain(object.texts("/spec/finalizers")));
-    let holders = terminating.iter().map(|(key, object)| format!("{} (finalizer {})", named(world, key), finalizers_of(object)));
-    let errors = world.apps().flat_map(App::errors).map(|error| brief(error.message()));
-    let hooks = removal::running_pods(world)
-        .filter(|pod| world.step.before.get(&pod.key()).is_none())
-        .map(|pod| format!("{} has not finished", world.objects.workload_of(pod)));
-    let details: String = holders.chain(errors).chain(hooks).take(8).map(|line| format!("\n  {line}")).collect();
+    let holders = terminating
+        .iter()
+        .map(|(key, object)| format!("{} (finalizer {}): {}", named(world, key), finalizers_of(object), last_said(world, key)));
+    let hooks = removal::unfinished_hooks(world).map(|job| {
+        format!(
+            "{} has not finished: {}{}",
+            named(world, &job.key()),
+            last_said(world, &job.key()),
+            last_words(world, &job.key())
+        )
+    });
+    let details: String = hooks.chain(errors().map(brief)).chain(holders).take(8).map(|line| format!("\n  {line}")).collect();
     let finalizers = world.objects.get(&world.root).map(finalizers_of).unwrap_or_default();
-    let message = format!("{} is still held by {finalizers} after {} s{details}", world.root, world.step.bound / 1000);
-    Fault::new(Code::DeleteStuck, message, terminating.iter().map(|(key, _)| *key).chain([&world.root]), Diagnosis::StillThere)
-        .late(true)
+    let message = format!(
+        "{} is still held by {finalizers} after {} s{details}",
+        world.root,
+        world.step.bound.min(world.now - world.step.started) / 1000
+    );
+    Ok(Fault::new(
+        Code::DeleteStuck,
+        message,
+        terminating.iter().map(|(key, _)| *key).chain([&world.root]),
+        Diagnosis::StillThere,
+    )
+    .late(true))
 }

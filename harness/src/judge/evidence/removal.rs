@@ -25,11 +25,15 @@ pub fn held(world: &World) -> Vec<(&Object, &str)> {
     world.objects.iter().filter_map(|(_, object)| Some((object, foreign_finalizer(object)?))).collect()
 }
 
+/// The Jobs that the deletion has brought, and that have not succeeded.
+pub fn unfinished_hooks(world: &World) -> impl Iterator<Item = &Object> {
+    let is_new = |job: &&Object| world.step.before.get(&job.key()).is_none_or(|old| old.uid() != job.uid());
+    world.objects.of_kind("batch", "Job").filter(is_new).filter(|job| !job.holds("Complete"))
+}
+
 /// A delete hook that cannot start, and what it lacks. Nothing is created any more, so it never will.
 pub fn blocked_hook(world: &World) -> Option<(Key, Need)> {
-    let is_new =
-        |job: &&Object| world.step.before.get(&job.key()).is_none_or(|old| old.uid() != job.uid()) && !job.holds("Complete");
-    world.objects.of_kind("batch", "Job").filter(is_new).find_map(|job| {
+    unfinished_hooks(world).find_map(|job| {
         let key = job.key();
         let account =
             workload::account(job).filter(|account| world.objects.get(account).is_none() && world.pods_of(&key).next().is_none());
@@ -51,7 +55,8 @@ pub fn has_ended(world: &World) -> bool {
     is_gone(world) && held(world).is_empty()
 }
 
-pub fn progress(world: &World) -> Progress {
+/// `None` if nothing that has a name of its own holds the deletion up, and it has not ended.
+pub fn progress(world: &World) -> Option<Progress> {
     let held = held(world);
     let questions: BTreeSet<_> = held
         .iter()
@@ -59,14 +64,14 @@ pub fn progress(world: &World) -> Progress {
         .collect();
     let unanswered: Vec<_> = questions.iter().filter(|question| !world.answers.contains_key(question)).cloned().collect();
     let may_be_released = world.runs_containers() && questions.iter().any(|question| world.answers.get(question) == Some(&true));
-    match held.first() {
+    Some(match held.first() {
         None if is_gone(world) => Progress::Done,
         None if blocked_hook(world).is_some() => Progress::Stuck,
-        None => Progress::Waiting("objects are being deleted".into()),
+        None => return None,
         Some(_) if !unanswered.is_empty() => Progress::Ask(unanswered),
         Some((object, finalizer)) if may_be_released || running_pods(world).any(Object::is_terminating) => {
             Progress::Waiting(format!("{} is held by {finalizer}", object.key()))
         }
         Some(_) => Progress::Stuck,
-    }
+    })
 }

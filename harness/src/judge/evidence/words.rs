@@ -45,11 +45,15 @@ pub fn last_words(world: &World, key: &Key) -> String {
 
 pub const NOTHING_SAID: &str = "the cluster gives no reason";
 
-/// The last thing that the cluster said about an object: a Warning Event, a condition that does not hold, or its health.
+/// The last thing that the cluster said about an object: a Warning Event, a condition that is bad news, or its health.
 pub fn last_said(world: &World, key: &Key) -> String {
     let Some(object) = world.objects.get(key) else { return "it does not exist".into() };
     let event = world.warnings_about(key).last().map(|event| format!("{}: {}", event.reason(), event.message()));
-    let condition = Condition::all(object).filter(|condition| !condition.is_true() && !condition.message().is_empty()).last();
+    let is_bad_news = |condition: &Condition| {
+        let is_a_complaint = ["Fail", "Error", "Remaining", "Degraded"].iter().any(|mark| condition.kind().contains(mark));
+        condition.is_true() == is_a_complaint && !condition.message().is_empty()
+    };
+    let condition = Condition::all(object).find(is_bad_news);
     let condition = condition.map(|found| format!("{}={}: {}", found.kind(), found.status(), found.message()));
     let health = world.apps().find_map(|app| app.resource(key)).map(|resource| resource.health_message().to_owned());
     let said = match key.is_application() {

@@ -3,6 +3,7 @@
 //! Each leaf names its mover: a container, a controller with work in hand, or a timer. One that has none stands still.
 
 mod application;
+pub mod deletion;
 mod flags;
 pub mod missing;
 mod obstacle;
@@ -127,6 +128,13 @@ fn has_been_silent(world: &World, patience: u64) -> bool {
     world.trusts_silence() && world.silence() >= patience * if world.servers.starvation().is_some() { 3 } else { 1 }
 }
 
+/// The subject's pods that are starting, stopping, or at work on a task that ends.
+fn busy_pods(world: &World) -> impl Iterator<Item = Wait> {
+    let is_busy = |pod: &&Object| pod.is_terminating() || !(Pod(pod).is_long_running() && pod.holds("Ready"));
+    let pods = world.objects.of_kind("", "Pod").filter(|pod| world.is_subjects_pod(pod) && !is_finished(pod));
+    pods.filter(is_busy).map(|pod| Wait::Ready(pod.key()))
+}
+
 pub struct Analysis<'a> {
     pub world: &'a World,
     evidence: &'a Evidence,
@@ -141,9 +149,9 @@ pub struct Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
-    pub fn of(evidence: &'a Evidence) -> Self {
+    fn empty(evidence: &'a Evidence) -> Self {
         let world = &evidence.world;
-        let mut analysis = Self {
+        Self {
             world,
             evidence,
             rivals: ownership::rivals(world),
@@ -151,15 +159,17 @@ impl<'a> Analysis<'a> {
             beside_failure: BTreeSet::new(),
             bystanders: BTreeSet::new(),
             questions: BTreeSet::new(),
-        };
+        }
+    }
+
+    pub fn of(evidence: &'a Evidence) -> Self {
+        let (world, mut analysis) = (&evidence.world, Self::empty(evidence));
         let apps = world.apps().filter(|app| !convergence::is_settled(world, *app)).map(|app| Wait::App(app.0.key()));
         let sets = world.application_sets().filter(|set| !convergence::has_generated(world, set));
         analysis.explore(apps.chain(sets.map(|set| Wait::Ready(set.key()))).collect());
         // No Application need be waiting for the pod whose start or end frees what stands still.
         if analysis.first(|state| matches!(state, State::Still(_))).is_some() {
-            let is_busy = |pod: &&Object| pod.is_terminating() || !(Pod(pod).is_long_running() && pod.holds("Ready"));
-            let pods = world.objects.of_kind("", "Pod").filter(|pod| world.is_subjects_pod(pod) && !is_finished(pod));
-            analysis.explore(pods.filter(is_busy).map(|pod| Wait::Ready(pod.key())).collect());
+            analysis.explore(busy_pods(world).collect());
         }
         let failed = analysis.vertices.values().filter_map(|vertex| match &vertex.state {
             State::Failed(Some(Obstacle::Sync { app, tasks, .. })) if !world.is_format_1() => {

@@ -110,6 +110,9 @@ impl Analysis<'_> {
         let (key, host, alias) = (app.0.key(), &fetch.host, format!("Serve a local copy with --repo-alias URL=PATH, {stub}"));
         Some(match &fetch.outcome {
             FetchOutcome::Refused => Vertex::reported_elsewhere(),
+            FetchOutcome::Failed(why) if !why.starts_with("cannot reach") => {
+                Vertex::new(State::Broken, format!("our own server could not give {key} its source: {why}"))
+            }
             FetchOutcome::Failed(why) => Vertex::new(State::Broken, format!("{key} needs {host}: {why}. {alias}")),
             FetchOutcome::Answered(status @ (429 | 500..)) => {
                 Vertex::new(State::Broken, format!("{key} needs {host}, which answered {status}. {alias}"))
