@@ -29,6 +29,16 @@ scenarios:
   - name: producer-after-the-bound
     set: [fault=cron-secret]
     expect: {findings: [deadlock], mentions: [CronJob/standstill/rotate has the right, "CronJobs that never ran"]}
+  - name: container-waits-for-a-later-hook
+    set: [fault=waits-for-a-hook]
+    expect: {findings: [deadlock], mentions: [container await, Move Job/standstill/migrate]}
+  - {name: container-waits-for-an-earlier-hook, set: [fault=waits-in-time]}
+  - name: hook-needs-a-later-service
+    set: [fault=needs-a-later-service]
+    expect:
+      findings: [deadlock]
+      mentions: [Service/standstill/database]
+      except: [{provider: local, verdict: inconclusive, mentions: [names Service/standstill/database]}]
   - name: nameless
     set: [fault=nameless]
     expect: {findings: [sync-failed], mentions: [Job/standstill/seed-, make it a hook]}

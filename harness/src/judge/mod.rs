@@ -19,7 +19,9 @@ mod tests;
 mod timeline;
 
 pub use claim::{Claim, ClaimName, ClaimState};
-pub use evidence::{Progress, World, diff::absent_fields, unattended::awaiting_operators, webhooks::may_be_injected};
+pub use evidence::{
+    Progress, World, awaited::holding, diff::absent_fields, unattended::awaiting_operators, webhooks::may_be_injected,
+};
 pub use finding::{Finding, Fix};
 pub use outcome::Outcome;
 

@@ -7,6 +7,7 @@ mod converged;
 mod deadlock;
 mod drift;
 mod dropped_by_helm;
+mod early_containers;
 mod edit;
 mod egress;
 mod forbid;
@@ -79,6 +80,7 @@ pub static RULES: &[&dyn Rule] = &[
     &abandoned_claims::AbandonedClaims,
     &keep_uid::KeepUid,
     &startable::Startable,
+    &early_containers::EarlyContainers,
     &staying_up::StayingUp,
     &routes::Routes,
     &shared_resource::SharedResource,

@@ -234,11 +234,15 @@ pub fn is_machines(message: &str) -> bool {
     has_any(message, &MARKS) && !has_any(message, &["webhook", "execution error at", "Error: template:"])
 }
 
+/// Whether Argo CD failed a CRD only because a busy API server had not got round to it.
+pub fn is_too_hasty(message: &str) -> bool {
+    message == "CRD is not established"
+}
+
 /// Whether the same request may well succeed next time, with nothing changed.
 pub fn is_passing(message: &str) -> bool {
-    let marks =
-        ["the object has been modified", "is being terminated", "is being deleted", "is not established", "already exists"];
-    is_machines(message) || is_too_early(message) || has_any(message, &marks)
+    let marks = ["the object has been modified", "is being terminated", "is being deleted", "already exists"];
+    is_machines(message) || is_too_early(message) || is_too_hasty(message) || has_any(message, &marks)
 }
 
 /// Whether a call to a webhook failed for want of a pod behind its Service, which no container could have changed.

@@ -1,6 +1,7 @@
 //! What records add up to. Nothing here is a finding: the rules in `claims` say what it means.
 
 pub mod assertions;
+pub mod awaited;
 pub mod containers;
 pub mod convergence;
 pub mod diff;

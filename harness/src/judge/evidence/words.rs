@@ -34,7 +34,10 @@ pub fn last_words(world: &World, key: &Key) -> String {
     let quote = |event: &Event| format!("\n  Event {}: {}", event.reason(), brief(event.message()));
     let mut events: Vec<_> = world.warnings_about(key).iter().map(quote).collect();
     events.dedup();
-    let is_its = |pod: &Key| pod == key || world.started_pods.get(pod).is_some_and(|(_, workload)| workload == key);
+    let is_its = |pod: &Key| {
+        let is_starting = world.objects.get(pod).is_some_and(|live| world.objects.workload_of(live) == *key);
+        pod == key || is_starting || world.started_pods.get(pod).is_some_and(|(_, workload)| workload == key)
+    };
     let log = world.logs.iter().rfind(|(pod, _)| is_its(pod)).into_iter().flat_map(|(_, log)| log.lines());
     events
         .split_off(events.len().saturating_sub(3))

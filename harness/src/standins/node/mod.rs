@@ -16,7 +16,7 @@ use crate::cluster::{Api, ClusterSpec};
 use crate::error::Result;
 use crate::model::{Json, Key, Object, Part, Store, network::Callback, workload, workload::Unmet};
 use crate::scenario::Simulation;
-use crate::{history::Entry, judge::World};
+use crate::{history::Entry, judge::World, judge::holding};
 use refusals::Rejection;
 use status::PodState;
 
@@ -120,6 +120,9 @@ impl SimulatedNode {
         {
             self.announce(api, pod, event, &message).await?;
             return Ok(state);
+        }
+        if !self.started.contains_key(pod.uid()) && holding(world, pod).is_some() {
+            return Ok(PodState::Waiting { reason: "PodInitializing", message: String::new() });
         }
         let lineage = store.lineage(pod);
         let declared = self.declared.iter().find(|declared| lineage.iter().any(|key| key.matches(&declared.workload)));

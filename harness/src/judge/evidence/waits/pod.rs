@@ -2,7 +2,7 @@
 
 use super::{Analysis, Obstacle, State, Vertex, Wait, has_been_silent, scheduling, storage::waits_for_its_pod};
 use crate::judge::evidence::messages::{self, PullFailure};
-use crate::judge::evidence::{World, rbac, words::brief, words::last_said, words::named};
+use crate::judge::evidence::{World, awaited, awaited::Awaited, rbac, words::brief, words::last_said, words::named};
 use crate::model::workload::{self, Need};
 use crate::model::{Json, Key, Object, Pod, REGISTRY};
 
@@ -48,7 +48,20 @@ impl Analysis<'_> {
         if !waits.is_empty() && !is_at_work && Pod(pod).is_pending() {
             return Vertex::all(waits, format!("{} cannot start without it", named(world, &owner)));
         }
-        scheduling::standing(world, Pod(pod), &owner).unwrap_or_else(|| self.standing(Pod(pod), &owner))
+        scheduling::standing(world, Pod(pod), &owner)
+            .or_else(|| self.awaiting(Pod(pod), &owner))
+            .unwrap_or_else(|| self.standing(Pod(pod), &owner))
+    }
+
+    /// A container that waits for a later object is no mover. One that only names it must have shown that it fails without.
+    pub(super) fn awaiting(&self, pod: Pod, owner: &Key) -> Option<Vertex> {
+        let world = self.world;
+        let is_unmet = |awaited: &Awaited| {
+            !world.ever_live.contains(&awaited.object) && (awaited.is_certain || self.crash_loop(pod, owner).is_some())
+        };
+        let Awaited { container, object, .. } = awaited::by(world, owner).into_iter().find(is_unmet)?;
+        let says = format!("container {container} of {} cannot finish without it", named(world, owner));
+        Some(Vertex::all(vec![Wait::Missing(Need::whole(object))], says))
     }
 
     /// How a pod stands that lacks no object, and has its node.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Analysis, Obstacle, State, Wait};
 use crate::judge::evidence::graph::Join;
-use crate::judge::evidence::messages::{Cause, cause, is_machines};
+use crate::judge::evidence::messages::{Cause, cause, is_machines, is_too_hasty};
 use crate::judge::evidence::{World, words::brief};
 use crate::model::{App, Key, Task, Workload};
 
@@ -168,8 +168,9 @@ fn machine_fault(world: &World, obstacle: &Obstacle) -> Option<String> {
         Obstacle::Sync { app, tasks, .. } if !world.is_format_1() => (App(world.objects.get(app)?), tasks),
         _ => return None,
     };
-    let rejected = app.tasks().filter(|task| task.was_rejected() && tasks.contains(&task.key())).map(Task::message);
-    let words = rejected.chain(tasks.is_empty().then(|| app.message())).find(|words| is_machines(words))?;
+    let is_ours = |task: &Task| task.was_rejected() && is_machines(task.message()) || is_too_hasty(task.message());
+    let ours = app.tasks().filter(|task| tasks.contains(&task.key())).find(is_ours).map(Task::message);
+    let words = ours.or(Some(app.message()).filter(|words| tasks.is_empty() && is_machines(words)))?;
     Some(format!("the sync of {} failed for no fault of its own: {}", app.0.key(), brief(words)))
 }
 

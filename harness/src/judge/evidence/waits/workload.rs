@@ -46,7 +46,9 @@ impl Analysis<'_> {
         let mut failed = pods().filter(|pod| key.kind == "Job" && pod.0.text("/status/phase") == "Failed").peekable();
         if failed.peek().is_some() {
             // The Job backs off, and then makes another pod.
-            return failed.find_map(|pod| self.crash_loop(pod, &key)).unwrap_or(Vertex::new(State::Moving, says));
+            return failed
+                .find_map(|pod| self.awaiting(pod, &key).or_else(|| self.crash_loop(pod, &key)))
+                .unwrap_or(Vertex::new(State::Moving, says));
         }
         let readiness = pods().filter_map(|pod| pod.0.condition("Ready")?.time("/lastTransitionTime")).max();
         let wait = object.number("/spec/minReadySeconds").unwrap_or(0);
