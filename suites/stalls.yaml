@@ -39,6 +39,19 @@ scenarios:
       findings: [deadlock]
       mentions: [Service/standstill/database]
       except: [{provider: local, verdict: inconclusive, mentions: [names Service/standstill/database]}]
+  - name: suspended-hook
+    set: [fault=suspended-hook]
+    expect: {findings: [deadlock], mentions: [Suspended=True]}
+  - {name: skipped-object, set: [fault=skipped]}
+  - name: claim-that-cannot-go
+    set: [fault=claim-as-hook]
+    steps: [install, resync]
+    expect: {findings: [deadlock, data-loss], mentions: [while it is mounted by Deployment/standstill/web]}
+  - name: follows-the-day
+    set: [fault=dated]
+    steps: [install, settle]
+    expect: {findings: [drift], mentions: [data.made of ConfigMap/standstill/stamp]}
+  - {name: follows-the-year, set: [fault=yearly], steps: [install, settle]}
   - name: nameless
     set: [fault=nameless]
     expect: {findings: [sync-failed], mentions: [Job/standstill/seed-, make it a hook]}

@@ -1,4 +1,4 @@
-# cron-secret, nameless, no-parallelism
+# cron-secret, nameless, no-parallelism, suspended-hook
 {{- if eq .Values.fault "cron-secret" }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -22,13 +22,17 @@ spec:
           serviceAccountName: rotate
           restartPolicy: Never
           containers: [{name: main, image: "syncproof.test/toolbox:1", command: [kubectl, create, secret, generic, token]}]
-{{- else if has .Values.fault (list "nameless" "no-parallelism") }}
+{{- else if has .Values.fault (list "nameless" "no-parallelism" "suspended-hook") }}
 apiVersion: batch/v1
 kind: Job
 metadata:
   {{ if eq .Values.fault "nameless" }}generateName: seed-{{ else }}name: seed{{ end }}
+  {{- if eq .Values.fault "suspended-hook" }}
+  annotations: {argocd.argoproj.io/hook: Sync}
+  {{- end }}
 spec:
-  parallelism: {{ if eq .Values.fault "nameless" }}1{{ else }}0{{ end }}
+  suspend: {{ eq .Values.fault "suspended-hook" }}
+  parallelism: {{ if eq .Values.fault "no-parallelism" }}0{{ else }}1{{ end }}
   template:
     spec:
       restartPolicy: Never

@@ -1,4 +1,4 @@
-# contradiction, one-per-node, gentle-rollout, node-label, cron-secret, slow-to-count, storage-class
+# contradiction, one-per-node, gentle-rollout, node-label, cron-secret, slow-to-count, storage-class, claim-as-hook
 {{- $fault := .Values.fault }}
 apiVersion: apps/v1
 kind: Deployment
@@ -29,7 +29,7 @@ spec:
         {{- end }}
       {{- else if eq $fault "node-label" }}
       nodeSelector: {pool: storefront}
-      {{- else if eq $fault "storage-class" }}
+      {{- else if has $fault (list "storage-class" "claim-as-hook") }}
       volumes: [{name: files, persistentVolumeClaim: {claimName: files}}]
       {{- end }}
       containers:
@@ -47,4 +47,13 @@ metadata:
   name: files
   annotations: {argocd.argoproj.io/sync-wave: "1"}
 spec: {storageClassName: fast, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}
+{{- end }}
+{{- if eq $fault "claim-as-hook" }}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: files
+  annotations: {argocd.argoproj.io/hook: Sync, argocd.argoproj.io/sync-wave: "1"}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}
 {{- end }}

@@ -64,6 +64,11 @@ pub enum Entry {
     },
     /// The file that rendered each object.
     Origins(Vec<(Key, String)>),
+    /// A render of the subject a day earlier, and one a day later, both change this field of an object that is no hook.
+    ClockBound {
+        object: Key,
+        field: Vec<String>,
+    },
     /// The line of its file that sets a field of an object. An empty field means the object itself.
     Line {
         object: Key,

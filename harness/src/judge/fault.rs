@@ -74,6 +74,7 @@ pub enum Diagnosis {
         pointers: BTreeSet<String>,
     },
     RandomName,
+    ClockBound,
     RandomHook,
     RewrittenByHook,
     Wiped,

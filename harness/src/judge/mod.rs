@@ -20,7 +20,8 @@ mod timeline;
 
 pub use claim::{Claim, ClaimName, ClaimState};
 pub use evidence::{
-    Progress, World, awaited::holding, diff::absent_fields, unattended::awaiting_operators, webhooks::may_be_injected,
+    Progress, World, awaited::holding, diff::absent_fields, diff::differences, unattended::awaiting_operators,
+    webhooks::may_be_injected,
 };
 pub use finding::{Finding, Fix};
 pub use outcome::Outcome;

@@ -2,6 +2,7 @@
 
 mod advice;
 mod canary;
+mod clock;
 mod collect;
 mod conceal;
 mod definitions;

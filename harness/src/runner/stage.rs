@@ -158,12 +158,18 @@ impl<'a> Stage<'a> {
             }
         }
         candidate.find_helm_source(scenario, GivenValues::for_candidate(options), &sources, recorder)?;
+        let mut clock_bound = Vec::new();
         if let Some(chart) = candidate.prepared.as_ref().filter(|_| candidate.subject.layout() == Layout::Chart) {
             let release = candidate.release(scenario, &placeholders, scratch)?;
             let provider = recorder.judge.world().header.provider;
             let shown = if matches!(candidate.subject, Subject::Folder { .. }) { chart.folder.as_path() } else { Path::new("") };
             match sources.helm.template_with_losses(&chart.folder, &release).await {
                 Ok((rendered, unknown_hooks)) => {
+                    let today: Vec<_> = rendered.values().flatten().cloned().collect();
+                    // Not for values that the preview lacks, which may switch the clock off.
+                    if is_faithful(scenario, provider, &chart.folder, "") {
+                        clock_bound = super::clock::dependencies(&sources.helm, &chart.folder, &release, &today).await?;
+                    }
                     candidate.preview = Some(preview::under(shown, rendered));
                     unknown_hooks.into_iter().for_each(|hook| recorder.record(Entry::DroppedByHelm(hook)));
                 }
@@ -196,6 +202,7 @@ impl<'a> Stage<'a> {
         }
         let rendered: Vec<_> = candidate.preview.iter().flat_map(|files| files.values().flatten()).cloned().collect();
         recorder.learn_preview(scenario, &rendered);
+        clock_bound.into_iter().for_each(|entry| recorder.record(entry));
         let mut previous = previous.transpose()?;
         if let Some(version) = &mut previous {
             version.find_helm_source(scenario, GivenValues::for_previous(options, &version.subject), &sources, recorder)?;

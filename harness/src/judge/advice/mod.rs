@@ -58,6 +58,7 @@ pub fn remedy(world: &World, diagnosis: &Diagnosis) -> (String, Vec<Fix>) {
         Diagnosis::PodLacks(need) => &lacked(world, need),
         Diagnosis::Drift { object, cause, pointers } => &drift(object, *cause, pointers),
         Diagnosis::RandomName => "Give it a fixed name, or make it a hook.",
+        Diagnosis::ClockBound => "Leave `now` out of it. To run a Job on every sync, make it a hook.",
         Diagnosis::RandomHook => FROM_VALUES,
         Diagnosis::RewrittenByHook => {
             "Have the hook leave a Secret that exists as it is. Argo CD runs install hooks on every sync."

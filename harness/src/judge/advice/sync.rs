@@ -1,6 +1,6 @@
 //! What would let a failed task of a sync succeed.
 
-use crate::judge::evidence::{World, messages::Cause, messages::invalid_field};
+use crate::judge::evidence::{World, diff::pointer_to, messages::Cause, messages::invalid_field};
 use crate::judge::finding::Fix;
 use crate::model::{App, Json, Key, has_sync_option, is_stubbed_group};
 
@@ -21,7 +21,7 @@ pub fn remedy(world: &World, key: &Key, cause: &Cause, was_rejected: bool, said:
 /// Advice for a field that the server objects to, and that only the live object has. No edit of the template removes it.
 fn leftover(world: &World, key: &Key, said: &str) -> Option<String> {
     let field = invalid_field(said)?;
-    let pointer: String = field.split(['.', '[', ']']).filter(|part| !part.is_empty()).map(|part| format!("/{part}")).collect();
+    let pointer = pointer_to(field);
     let ((app, manifest), live) = world.rendered(key).zip(world.objects.get(key))?;
     let is_server_side = has_sync_option(manifest, SERVER_SIDE) || App(world.objects.get(app)?).has_sync_option(SERVER_SIDE);
     let other = if is_server_side { " `ServerSideApply=false` there may do as well." } else { "" };

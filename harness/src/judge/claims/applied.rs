@@ -36,7 +36,9 @@ impl Rule for Applied {
             for (rendered, manifest) in &world.renders[&key] {
                 // A kind that was unknown when it was rendered was taken to be namespaced.
                 let cluster_wide = Key { namespace: String::new(), ..rendered.clone() };
-                match managed.get(rendered).or(managed.get(&cluster_wide)) {
+                // Argo CD lists an object that it is told to skip, though it applies none.
+                let is_skipped = hook_words(manifest) == ["Skip"];
+                match managed.get(rendered).or(managed.get(&cluster_wide)).filter(|_| !is_skipped) {
                     Some(live) => {
                         count += 1;
                         account_for_managed(world, app, manifest, live, &mut answer);

@@ -3,6 +3,7 @@
 mod abandoned_claims;
 mod applied;
 mod assertion;
+mod clock;
 mod converged;
 mod deadlock;
 mod drift;
@@ -85,6 +86,7 @@ pub static RULES: &[&dyn Rule] = &[
     &routes::Routes,
     &shared_resource::SharedResource,
     &drift::Drift,
+    &clock::Clock,
     &second_sync::SecondSync,
     &edit::Edit,
     &assertion::Assertions,

@@ -3,9 +3,11 @@
 use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
-use crate::judge::evidence::{World, waits::Obstacle, waits::SourceFault, words::brief, words::named};
+use crate::judge::evidence::{
+    World, diff::pointer_to, messages::undeclared_field, waits::Obstacle, waits::SourceFault, words::brief, words::named,
+};
 use crate::judge::fault::{Diagnosis, Fault};
-use crate::model::{App, Code, Json, Step};
+use crate::model::{App, Code, Json, Key, Step};
 
 pub struct Source;
 
@@ -21,6 +23,11 @@ impl Rule for Source {
     fn judge(&self, end: &StepEnd) -> Answer {
         let world = end.world;
         let describe = |obstacle: &Obstacle| match obstacle {
+            Obstacle::Source { app, words, .. } if let Some((key, field)) = undeclared(world, app, words) => {
+                let message =
+                    format!("{field} of {} is in no schema, so Argo CD cannot compare {app}\n  {words}", named(world, &key));
+                Some(Fault::new(Code::SyncFailed, message, [&key, app], Diagnosis::DroppedField).at(field))
+            }
             Obstacle::Source { app, fault, words } => {
                 let code = if *fault == SourceFault::Render { Code::RenderError } else { Code::SyncFailed };
                 Some(blaming_helm(
@@ -87,4 +94,11 @@ fn unresolved_candidate(world: &World) -> Option<Fault> {
             format!("{chart} {range} still resolves to {old}, the version being upgraded from, so no candidate was installed");
         Fault::new(Code::RenderError, message, [&world.root], Diagnosis::UnresolvedCandidate)
     })
+}
+
+/// The manifest that has the field which a comparison stumbled on. Argo CD names only the field.
+fn undeclared<'a>(world: &World, app: &Key, words: &'a str) -> Option<(Key, &'a str)> {
+    let field = undeclared_field(words).filter(|_| !world.is_format_1())?;
+    let (key, _) = world.renders.get(app)?.iter().find(|(_, manifest)| manifest.has(&pointer_to(field)))?;
+    Some((key.clone(), field))
 }

@@ -25,6 +25,11 @@ impl Difference {
     }
 }
 
+/// The JSON pointer for a field as the API server writes it: `spec.ports[0].name`.
+pub fn pointer_to(field: &str) -> String {
+    field.split(['.', '[', ']']).filter(|part| !part.is_empty()).map(|part| format!("/{part}")).collect()
+}
+
 pub fn show(value: &Value) -> String {
     match value {
         Value::Null => "absent".into(),

@@ -94,7 +94,12 @@ fn field_before(message: &str, end: usize) -> String {
 
 /// The first field that a validation message objects to.
 pub fn invalid_field(message: &str) -> Option<&str> {
-    Some(FIELD.captures(message)?.get(1)?.as_str())
+    undeclared_field(message).or_else(|| Some(FIELD.captures(message)?.get(1)?.as_str()))
+}
+
+/// The field that a server-side apply, or its comparison, finds in no schema.
+pub fn undeclared_field(message: &str) -> Option<&str> {
+    message.split_once(": field not declared in schema")?.0.rsplit(' ').next()?.strip_prefix('.')
 }
 
 pub fn classify(message: &str) -> Cause {

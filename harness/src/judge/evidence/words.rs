@@ -1,7 +1,9 @@
 //! How objects and servers' messages are quoted.
 
+use std::collections::BTreeSet;
+
 use super::World;
-use crate::model::{App, Condition, Event, Key};
+use crate::model::{App, Condition, Event, Json, Key, Object, workload};
 
 /// An object's name, with the file that rendered it where that is known.
 pub fn named(world: &World, key: &Key) -> String {
@@ -53,7 +55,8 @@ pub fn last_said(world: &World, key: &Key) -> String {
     let Some(object) = world.objects.get(key) else { return "it does not exist".into() };
     let event = world.warnings_about(key).last().map(|event| format!("{}: {}", event.reason(), event.message()));
     let is_bad_news = |condition: &Condition| {
-        let is_a_complaint = ["Fail", "Error", "Remaining", "Degraded"].iter().any(|mark| condition.kind().contains(mark));
+        let is_a_complaint =
+            ["Fail", "Error", "Remaining", "Degraded", "Suspended"].iter().any(|mark| condition.kind().contains(mark));
         condition.is_true() == is_a_complaint && !condition.message().is_empty()
     };
     let condition = Condition::all(object).find(is_bad_news);
@@ -61,7 +64,18 @@ pub fn last_said(world: &World, key: &Key) -> String {
     let health = world.apps().find_map(|app| app.resource(key)).map(|resource| resource.health_message().to_owned());
     let said = match key.is_application() {
         true => Condition::all(object).last().map(Condition::message).or(Some(App(object).message())).map(Into::into),
+        false if object.is_terminating() => condition.or_else(|| Some(what_holds(world, object))),
         false => event.or(condition).or(health),
     };
     brief(&said.filter(|said| !said.is_empty()).unwrap_or(NOTHING_SAID.into()))
+}
+
+fn what_holds(world: &World, object: &Object) -> String {
+    let users = world.objects.of_kind("", "Pod").filter(|pod| workload::claims(pod).any(|claim| claim == object.key()));
+    let users = some_of(users.map(|pod| world.objects.workload_of(pod)).collect::<BTreeSet<_>>());
+    let finalizers = some_of(object.texts("/metadata/finalizers"));
+    format!(
+        "it is being deleted, and is held by {finalizers}{}{users}",
+        if users.is_empty() { "" } else { " while it is mounted by " }
+    )
 }

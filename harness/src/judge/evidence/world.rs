@@ -1,6 +1,7 @@
 //! What is known after a prefix of the history: the latest state, and facts that outlive it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde_json::Value;
 
@@ -48,6 +49,7 @@ pub struct Current {
     pub has_read_lookups: bool,
     /// The objects that the controller has tried to write. One whose creation was refused has no name.
     pub attempted: Vec<Key>,
+    states: HashSet<u64>,
     /// Argo CD's own comparison of each OutOfSync object: as a sync would leave it, and as it is.
     pub compared: BTreeMap<Key, (Object, Object)>,
 }
@@ -80,6 +82,8 @@ pub struct World {
     pub origins: BTreeMap<Key, String>,
     /// By Application, the feature of Helm that its failed render relies on, and where.
     pub helm_only: BTreeMap<Key, (String, String)>,
+    /// The fields of the root's objects that follow the time of the render.
+    pub clock_bound: Vec<(Key, Vec<String>)>,
     pub lines: BTreeMap<(Key, Vec<String>), usize>,
     pub stood_in: BTreeMap<Part, BTreeSet<Key>>,
     /// The objects that a stand-in cannot write to, with admission's words.
@@ -124,6 +128,7 @@ impl World {
             renderer: HashMap::new(),
             origins: BTreeMap::new(),
             helm_only: BTreeMap::new(),
+            clock_bound: Vec::new(),
             lines: BTreeMap::new(),
             stood_in: BTreeMap::new(),
             obstructed: BTreeMap::new(),
@@ -178,6 +183,7 @@ impl World {
             Entry::Access { question, allowed } => self.answers.extend([(question.clone(), *allowed)]),
             Entry::Log { pod, lines } => self.logs.extend([(pod.clone(), lines.clone())]),
             Entry::Refreshed => self.refreshed = Some(self.now),
+            Entry::ClockBound { object, field } => self.clock_bound.push((object.clone(), field.clone())),
             Entry::Line { object, field, line } => self.lines.extend([((object.clone(), field.clone()), *line)]),
             Entry::Compared { predicted, live } => self.step.compared.extend([(live.key(), (predicted.clone(), live.clone()))]),
             Entry::StoodIn { part, object } => self.stood_in.entry(*part).or_default().extend([object.clone()]),
@@ -235,10 +241,13 @@ impl World {
             // A refresh rewrites an Application without anything having happened.
             let facts =
                 ["/spec", "/operation", "/status/operationState", "/status/resources", "/status/sync", "/status/health/status"];
-            if old.is_some_and(|old| facts.iter().all(|fact| old.at(fact) == object.at(fact))) {
+            if old.is_some_and(|old| facts.iter().all(|fact| old.at(fact) == object.at(fact))) || self.has_been(object, &facts) {
                 return;
             }
-        } else if old.is_some_and(|old| super::rollout::is_flicker(&old, object)) {
+        } else if old.is_some_and(|old| super::rollout::is_flicker(&old, object))
+            // Argo CD deletes again and again what does not go, and each time a finalizer comes and goes.
+            || object.is_terminating() && key.kind != "Pod" && self.has_been(object, &["/metadata/finalizers", "/spec", "/status"])
+        {
             return;
         } else if Event::of(object).is_some_and(Event::is_warning) {
             self.step.warnings.push(object.clone());
@@ -248,6 +257,13 @@ impl World {
             self.started_pods.insert(key.clone(), (object.clone(), workload));
         }
         self.note_change(&key);
+    }
+
+    /// Whether the object was in this very state earlier in the step. Going round in circles is no progress.
+    fn has_been(&mut self, object: &Object, facts: &[&str]) -> bool {
+        let state: Vec<_> = facts.iter().map(|fact| object.at(fact)).collect();
+        self.trusts_silence()
+            && !self.step.states.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one((object.uid(), state)))
     }
 
     fn note_change(&mut self, key: &Key) {

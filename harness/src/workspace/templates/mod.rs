@@ -2,6 +2,7 @@
 //!
 //! It takes evidence: the failing expression, or a condition around it, depends on the feature.
 
+pub mod clock;
 mod flow;
 mod library;
 mod syntax;

@@ -40,6 +40,11 @@ impl Analysis<'_> {
             return moving("is being deleted");
         }
         if let Some(error) = app.errors().find(|condition| condition.kind() != "SyncError") {
+            // A rejected task names the object, which the comparison's error does not.
+            let incurable = if world.trusts_silence() && app.operation_is_current() { self.incurable(app) } else { Vec::new() };
+            if !incurable.is_empty() && error.message().contains("calculate diff") {
+                return Vertex::failed(Obstacle::sync(app, &incurable, "no retry can cure this"));
+            }
             let patience = if error.message().contains("cluster") { SECOND_LISTING } else { SECOND_LOOK };
             return self.source_error(app, error).still_if(has_been_silent(world, patience));
         }
@@ -130,6 +135,8 @@ impl Analysis<'_> {
         if app.message().contains("confirmation") && world.trusts_silence() {
             let way_out = "Test with values that leave `Prune=confirm` out";
             return Vertex::undecided(format!("{key} waits for a person: {}. {way_out}", app.message()));
+        } else if let Some(going) = still_going(world, app).filter(|_| running.is_empty()) {
+            return Vertex::all(vec![Wait::Ready(going.clone())], format!("{key} waits for {going} to go"));
         } else if running.is_empty() {
             // The message stays while the next wave is applied.
             let is_outdated = app.message().contains("healthy state") || app.message().contains("completion of hook");
@@ -154,6 +161,13 @@ impl Analysis<'_> {
             false => Vertex::all(unhealthy.into_iter().map(Wait::Ready).collect(), says),
         }
     }
+}
+
+/// The object that a sync has deleted, and waits to see gone.
+fn still_going(world: &World, app: App) -> Option<Key> {
+    let is_named = |key: &Key| app.message().contains(&format!("/{}/{}", key.kind, key.name));
+    let going = world.objects.iter().filter(|(key, object)| object.is_terminating() && is_named(key) && world.trusts_silence());
+    going.map(|(key, _)| key.clone()).next()
 }
 
 /// Whether a sync would still wait for this resource: it has a health check, and is neither Healthy nor Degraded.

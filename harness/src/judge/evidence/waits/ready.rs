@@ -37,6 +37,9 @@ impl Analysis<'_> {
             (ARGO, "Application") => Vertex::all(vec![Wait::App(key.clone())], ""),
             (ARGO, "ApplicationSet") => self.application_set(object),
             ("", "Pod") => self.pod(object),
+            (_, kind) if object.is_terminating() && world.trusts_silence() => {
+                Vertex::idle(world, key, if kind == "Namespace" { 2 * PERIOD } else { LULL }, format!("{key} is being deleted"))
+            }
             ("", "PersistentVolumeClaim") => self.claim(object),
             ("apiregistration.k8s.io", _) => self.aggregated_api(object),
             _ if !key.is_built_in() => self.custom_resource(object, degraded),
