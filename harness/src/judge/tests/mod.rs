@@ -1,5 +1,6 @@
 //! Rules on handwritten histories, for what a live cluster is too slow or too unlikely to show.
 
+mod blame;
 mod claims;
 mod movers;
 mod stalls;
