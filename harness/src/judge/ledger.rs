@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::allowances::Allowances;
 use super::claim::{self, Claim, ClaimName, ClaimState};
 use super::claims::{self, Answer, RULES, StepEnd};
-use super::evidence::{World, words::some_of};
+use super::evidence::{World, messages::tells_of_a_deadline, words::some_of};
 use super::fault::{Diagnosis, Fault};
 use super::outcome::{Outcome, Seconds, surprises};
 use super::{advice, coverage::idle_cron_jobs, coverage::not_covered, coverage::stand_ins, finding::Finding, timeline::Moment};
@@ -84,7 +84,8 @@ fn why_not_to_blame(world: &World, fault: &Fault) -> Option<String> {
         Some(format!("`{step}` has findings, and the history has no {}", EvidenceKind::Canaries.words()))
     } else {
         let has_run_out = fault.is_lateness && world.now >= world.step.started + world.step.bound;
-        let excuse = servers.delay().or_else(starved).filter(|_| has_run_out)?;
+        let delay = servers.delay().filter(|_| has_run_out || tells_of_a_deadline(&fault.message));
+        let excuse = delay.or_else(|| starved().filter(|_| has_run_out))?;
         Some(format!("`{step}` ran out of time, but {excuse}. Run fewer --jobs, or with a longer --timeout"))
     }
 }

@@ -14,6 +14,12 @@ use crate::model::{Key, Part, REFRESH};
 
 const HEALTHY: &str = r#"return {status = "Healthy", message = "syncproof stands in for its operator"}"#;
 
+/// A user's own check keeps every answer but Progressing. Argo CD's built-in ones cannot be called from another.
+fn health_check(own: Option<&str>) -> String {
+    let first = |own| format!("local own = (function()\n{own}\nend)()\nif own.status ~= \"Progressing\" then return own end\n");
+    own.map(first).unwrap_or_default() + HEALTHY
+}
+
 #[derive(Default)]
 pub struct AbsentOperators {
     /// By group and kind.
@@ -32,10 +38,12 @@ impl StandIn for AbsentOperators {
                 .into_iter()
                 .filter(|key| self.kinds.insert((key.group.clone(), key.kind.clone())))
                 .collect();
+            let settings = Key::new("", "ConfigMap", &spec.argocd.namespace, "argocd-cm");
             for Key { group, kind, .. } in &new {
-                let patch = json!({"data": {format!("resource.customizations.health.{group}_{kind}"): HEALTHY}});
+                let name = format!("resource.customizations.health.{group}_{kind}");
+                let patch = json!({"data": {&name: health_check(api.get(&settings).await?["data"][&name].as_str())}});
                 // If the subject's admission refuses this, the object stays unhealthy, and the judge says so.
-                let _ = api.try_patch(&Key::new("", "ConfigMap", &spec.argocd.namespace, "argocd-cm"), "", &patch).await?;
+                let _ = api.try_patch(&settings, "", &patch).await?;
             }
             for app in world.judged_apps().filter(|_| !new.is_empty()) {
                 let _ = api.try_patch(&app.0.key(), "", &json!({"metadata": {"annotations": {REFRESH: "normal"}}})).await?;

@@ -60,14 +60,15 @@ pub fn for_scenario(spec: &ClusterSpec<'_>, cluster: &dyn Cluster, seed: Option<
         Box::new(operator::GitOpsOperator::default()),
         Box::new(custom_resources::AbsentOperators::default()),
     ];
+    let switchboard = servers::Switchboard::default();
     if let Some(socket) = cluster.egress_socket() {
-        all.push(Box::new(servers::Servers::listen(&socket)?));
+        all.push(Box::new(servers::Servers::listen(&socket, switchboard.clone())?));
     }
     if spec.scenario.mode.openshift_stubs {
         all.push(Box::new(openshift::StubStatus));
     }
     if !cluster::runs_containers(spec.provider) {
-        all.push(Box::new(node::SimulatedNode::new(spec)));
+        all.push(Box::new(node::SimulatedNode::new(spec, switchboard)));
     }
     if let Some(seed) = seed {
         all.push(Box::new(hold_back::HoldBack::new(seed)));

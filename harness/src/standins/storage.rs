@@ -9,7 +9,7 @@ use super::{Context, Reaction, StandIn};
 use crate::cluster::{Api, VOLUMES};
 use crate::error::Result;
 use crate::history::Entry;
-use crate::model::{Json, Key, Object, PROVISIONER, Part};
+use crate::model::{Json, Key, Object, PROVISIONER, Part, selector::HOSTNAME};
 
 const STORAGE_CLASS: &str = "standard";
 
@@ -35,7 +35,8 @@ impl StandIn for Provisioner {
                 let node = claim.annotation("volume.kubernetes.io/selected-node").filter(|_| !claim.has("/spec/volumeName"));
                 if let Some(node) = node.filter(|_| self.provisioned.insert(claim.uid().into())) {
                     let path = format!("{VOLUMES}/{}", claim.uid());
-                    let mut volume = volume_for(claim, node, &path);
+                    let host = world.objects.get(&Key::new("", "Node", "", node)).and_then(|node| node.label(HOSTNAME));
+                    let mut volume = volume_for(claim, host.unwrap_or(node), &path);
                     // Where no container runs, no folder need be there, so every node can share one.
                     if !world.runs_containers() && claim.texts("/spec/accessModes").any(|mode| mode.ends_with("Many")) {
                         volume["spec"]["nodeAffinity"] = Value::Null;
@@ -59,7 +60,7 @@ fn storage_class() -> Value {
 }
 
 fn volume_for(claim: &Object, node: &str, path: &str) -> Value {
-    let on_node = json!({"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}]});
+    let on_node = json!({"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": [node]}]});
     json!({
         "apiVersion": "v1", "kind": "PersistentVolume",
         "metadata": {"name": format!("pvc-{}", claim.uid())},

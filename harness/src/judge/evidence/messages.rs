@@ -239,6 +239,11 @@ pub fn is_machines(message: &str) -> bool {
     has_any(message, &MARKS) && !has_any(message, &["webhook", "execution error at", "Error: template:"])
 }
 
+/// Whether these words quote a Job, a Deployment or a webhook that ran out of time.
+pub fn tells_of_a_deadline(message: &str) -> bool {
+    has_any(message, &["longer than specified deadline", "exceeded its progress deadline", "failed calling webhook"])
+}
+
 /// Whether Argo CD failed a CRD only because a busy API server had not got round to it.
 pub fn is_too_hasty(message: &str) -> bool {
     message == "CRD is not established"
@@ -268,14 +273,21 @@ pub enum ComparisonError {
     Other,
 }
 
-pub fn comparison_error(condition: Condition) -> ComparisonError {
+pub fn comparison_error(world: &World, condition: Condition) -> ComparisonError {
     let has = |marks: &[&str]| has_any(condition.message(), marks);
     let is_of_the_source = has(&["load target state"]);
     match condition.kind() {
         "InvalidSpecError" if has(&["which does not exist"]) => ComparisonError::NoProject,
         "InvalidSpecError" => ComparisonError::InvalidSpec,
         _ if has(&["namespaced mode", "is not managed"]) => ComparisonError::OutOfScope,
-        _ if is_machines(condition.message()) => ComparisonError::Machine,
+        _ if is_machines(condition.message()) && !world.is_format_1() => ComparisonError::Machine,
+        // All that the release of format 1 took for ours.
+        _ if world.is_format_1()
+            && is_of_the_source
+            && has(&["no space left on device", "connection refused", "executable file not found", "signal: killed"]) =>
+        {
+            ComparisonError::Machine
+        }
         _ if has(&["webhook"]) && !is_of_the_source => ComparisonError::Webhook,
         _ if has(&["load target state", "generate manifest"]) && !has(&["cluster version"]) => ComparisonError::Render,
         _ if is_refusal(condition.message()) => ComparisonError::Forbidden,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{World, messages};
 use crate::history::{Entry, Record};
-use crate::model::{App, Json, Key, Object, Pod, is_hook, workload};
+use crate::model::{App, Json, Key, Object, Part, Pod, is_hook, workload};
 
 /// Failures with one and the same outcome.
 #[derive(Default)]
@@ -44,6 +44,8 @@ pub struct Repeats {
     /// When something last came or changed that no try makes anew.
     arrived: u64,
     finished: HashSet<String>,
+    quotas: HashMap<Key, serde_json::Value>,
+    rewrites: HashMap<Key, usize>,
     ready_since: HashMap<Key, u64>,
 }
 
@@ -60,14 +62,24 @@ impl Repeats {
                 self.ready_since.remove(key);
                 world.step.deleted.last().into_iter().for_each(|last| self.note_change(world, key, last));
             }
-            Entry::StoodIn { .. } => self.arrived = world.now,
+            Entry::StoodIn { part: Part::Operator, .. } => self.arrived = world.now,
             _ => {}
         }
     }
 
     fn note_change(&mut self, world: &World, key: &Key, object: &Object) {
         let follows_pods = workload::pod_template(object).is_some() || key.kind == "PodDisruptionBudget";
-        if world.changed == world.now && !follows_pods && !is_hook(object) && !matches!(object.kind(), "Event" | "Application") {
+        let is_news = match key.kind.as_str() {
+            "Event" | "Application" => false,
+            // Each try changes what a quota has used.
+            "ResourceQuota" => self.quotas.insert(key.clone(), object["spec"].clone()).as_ref() != Some(&object["spec"]),
+            // A program that keeps a lock or its status in one rewrites it for ever.
+            "ConfigMap" if world.rendered(key).is_none() => {
+                *self.rewrites.entry(key.clone()).and_modify(|count| *count += 1).or_insert(0) < 2
+            }
+            _ => !follows_pods && !is_hook(object),
+        };
+        if is_news && world.changed == world.now {
             self.arrived = self.arrived.max(world.written.get(key).copied().unwrap_or(0));
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{World, rbac::Action};
-use crate::model::{ARGO, Key, Object, Pod, Workload, workload};
+use crate::model::{ARGO, Key, Object, Pod, Workload, workload, workload::Need};
 
 /// Whether all that the object lacks is its operator's word.
 pub fn can_be_stood_in_for(world: &World, object: &Object) -> bool {
@@ -13,25 +13,33 @@ pub fn can_be_stood_in_for(world: &World, object: &Object) -> bool {
     let health = world.judged_apps().find_map(|app| app.resource(&key)).map(|resource| resource.health());
     let is_awaited =
         || world.judged_apps().flat_map(|app| app.tasks()).any(|task| task.is_hook() && task.is_running() && task.key() == key);
-    // Degraded is the health check's own verdict, and an operator would pass a pod template's faults on.
-    let lacks_more = Workload::of(object).is_some_and(|own| !workload::unmet(&own.pod(), &world.objects).is_empty());
-    if lacks_more || !(health == Some("Progressing") || health.is_none_or(str::is_empty) && is_awaited()) {
+    // Degraded is the health check's own verdict.
+    if lacked_by(world, object).is_some() || !(health == Some("Progressing") || health.is_none_or(str::is_empty) && is_awaited())
+    {
         return false;
     }
     let reporting = Action::report_on(world, &key);
     let is_operator = |found: &&Object| {
+        let is_argo_cd = world.is_infrastructure(found) && found.namespace() == world.header.argocd_namespace;
         Workload::of(found).is_some_and(|found| !found.runs_once() || Pod(found.0).is_long_running())
             && found.kind() != "CronJob"
-            && !world.is_infrastructure(found)
+            && !is_argo_cd
             && reporting.is_granted_to(world, found)
     };
-    let pods = world.objects.of_kind("", "Pod");
-    let mut operators = pods.chain(world.manifests().map(|(_, manifest)| manifest)).filter(is_operator).peekable();
-    match operators.peek() {
+    let pods: Vec<_> = world.objects.of_kind("", "Pod").filter(is_operator).collect();
+    let rendered: Vec<_> = world.manifests().map(|(_, manifest)| manifest).filter(is_operator).map(Object::key).collect();
+    // Of several with the right, any may be the real operator, so all must be up.
+    let is_up = |workload: &Key| world.pods_of(workload).any(|pod| pod.holds("Ready"));
+    match pods.is_empty() && rendered.is_empty() {
         // Whoever gave the cluster the definition is taken to run its operator too.
-        None => world.baseline.contains(&definition.0.key()),
-        Some(_) => !world.runs_containers() && operators.any(|pod| pod.kind() == "Pod" && pod.holds("Ready")),
+        true => world.baseline.contains(&definition.0.key()),
+        false => !world.runs_containers() && pods.iter().any(|pod| pod.holds("Ready")) && rendered.iter().all(is_up),
     }
+}
+
+/// What the pods that an operator would make of the object could not start without.
+pub fn lacked_by(world: &World, object: &Object) -> Option<Need> {
+    workload::unmet(&Workload::of(object)?.pod(), &world.objects).into_iter().next().map(|unmet| unmet.need)
 }
 
 /// Every such object that keeps an Application waiting.

@@ -45,10 +45,9 @@ pub fn has_ready_pod(world: &World, service: &Key) -> bool {
     world.objects.get(service).is_some_and(|service| workload::ready_behind(service, &world.objects).next().is_some())
 }
 
-/// Whether something would give a configuration the certificate authority that its manifest leaves out.
+/// Whether something may have given a configuration the certificate authority that its manifest leaves out.
 pub fn may_be_injected(world: &World, configuration: &Object) -> bool {
     let is_asked_for = configuration.entries("/metadata/annotations").any(|(name, _)| name.contains("inject"));
     let changing = Action::change(world, &configuration.key());
-    let mut workloads = world.manifests().map(|(_, manifest)| manifest).chain(world.objects.of_kind("", "Pod"));
-    is_asked_for || workloads.any(|workload| changing.is_granted_to(world, workload))
+    is_asked_for || world.started_pods.values().any(|(pod, _)| changing.is_granted_to(world, pod))
 }

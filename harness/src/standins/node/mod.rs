@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use futures::future::LocalBoxFuture;
 use serde_json::{Value, json};
 
-use super::{Context, Reaction, StandIn};
+use super::{Context, Reaction, StandIn, servers::Switchboard};
 use crate::cluster::{Api, ClusterSpec};
 use crate::error::Result;
 use crate::model::{Json, Key, Object, Part, Store, network::Callback, workload, workload::Unmet};
@@ -36,6 +36,7 @@ struct Started {
 
 pub struct SimulatedNode {
     nodes: usize,
+    switchboard: Switchboard,
     declared: Vec<Simulation>,
     /// What known programs have created, and the history does not say yet.
     made: Vec<Key>,
@@ -63,8 +64,9 @@ impl StandIn for SimulatedNode {
 }
 
 impl SimulatedNode {
-    pub fn new(spec: &ClusterSpec<'_>) -> Self {
+    pub fn new(spec: &ClusterSpec<'_>, switchboard: Switchboard) -> Self {
         Self {
+            switchboard,
             nodes: spec.scenario.options.cluster.nodes.map_or(machines::DEFAULT_COUNT, usize::from),
             made: Vec::new(),
             declared: merged(&spec.scenario.options.cluster.simulate),
@@ -91,6 +93,9 @@ impl SimulatedNode {
             }
             let state = if pod.is_terminating() { PodState::Ended { failed: true } } else { self.state(api, pod, world).await? };
             if !status::shows(pod, &state) {
+                if state == (PodState::Running { ready: true }) {
+                    self.switchboard.expect_ready(pod);
+                }
                 let next = self.addresses.len() + 2;
                 let number = *self.addresses.entry(pod.uid().into()).or_insert(next);
                 api.amend(pod, "/status", status::of(pod, &state, &format!("10.244.{}.{}", number / 250, number % 250 + 1)))
@@ -142,11 +147,15 @@ impl SimulatedNode {
         }
         let failed = match (started.failed, declared) {
             (Some(failed), _) => failed,
-            (None, Some(declared)) => *started.failed.insert(!perform(api, pod, &declared.creates).await? || declared.fails),
+            (None, Some(declared)) => {
+                *started.failed.insert(!perform(api, pod, &declared.creates, store).await? || declared.fails)
+            }
             (None, None) => {
-                let created = programs::created_by(pod);
+                let mut created = programs::created_by(pod);
+                // They leave a Secret that exists as it is.
+                created.retain(|object| store.get(&Object::from(object.clone()).key()).is_none());
                 self.made.extend(created.iter().map(|object| Object::from(object.clone()).key()));
-                *started.failed.insert(!perform(api, pod, &created).await?)
+                *started.failed.insert(!perform(api, pod, &created, store).await?)
             }
         };
         Ok(match (ends, failed) {
@@ -223,8 +232,8 @@ fn probe_delay(pod: &Object) -> Duration {
     Duration::from_secs(delays.flatten().max().unwrap_or(0).unsigned_abs())
 }
 
-/// Creates the declared objects as the pod's own account, so that the real authorizer decides.
-async fn perform(api: &Api, pod: &Object, objects: &[Value]) -> Result<bool> {
+/// Creates the declared objects, or fills in their keys, as the pod's own account, so that the real authorizer decides.
+async fn perform(api: &Api, pod: &Object, objects: &[Value], store: &Store) -> Result<bool> {
     let Some(account) = workload::account(pod).filter(|_| !objects.is_empty()) else { return Ok(true) };
     let api = api.as_account(&account).await?;
     for object in objects {
@@ -232,7 +241,13 @@ async fn perform(api: &Api, pod: &Object, objects: &[Value]) -> Result<bool> {
         if !object.has("/metadata/namespace") {
             object["metadata"]["namespace"] = pod.namespace().into();
         }
-        if api.try_create(&object.into()).await?.is_err() {
+        let object = Object::from(object);
+        let entries = || object.entries("/data").chain(object.entries("/stringData")).map(|(name, _)| name);
+        let is_refused = match store.get(&object.key()).filter(|live| entries().any(|name| live["data"][name].is_null())) {
+            Some(_) => api.try_patch(&object.key(), "", &object).await?.is_err(),
+            None => api.try_create(&object).await?.is_err(),
+        };
+        if is_refused {
             return Ok(false);
         }
     }

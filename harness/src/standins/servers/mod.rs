@@ -6,7 +6,7 @@
 mod answers;
 mod tunnel;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -20,29 +20,35 @@ use crate::cluster::{Api, trusted_authority_file};
 use crate::error::{AtPath, Attempt, Result};
 use crate::history::Entry;
 use crate::judge::{World, may_be_injected};
-use crate::model::{Json, Key, Object, Part, network::Callback, workload};
+use crate::model::{Json, Key, Object, Part, Pod, network::Callback, workload};
 use crate::{files, pki};
 
 /// What lies behind a Service.
-#[derive(Clone)]
-enum Backend {
-    NoReadyPod,
-    /// It has no certificate that the API server would accept, as far as we can tell.
-    Unknown,
-    Serving(Arc<CertifiedKey>),
+struct Backend {
+    /// The UIDs of its pods that run.
+    pods: Vec<String>,
+    /// `None` if they have no certificate that the API server would accept, as far as we can tell.
+    identity: Option<Arc<CertifiedKey>>,
 }
 
 #[derive(Default)]
 struct Shared {
     /// By the Service's address.
     backends: HashMap<String, Backend>,
+    /// The UIDs of the pods that have become ready.
+    ready: HashSet<String>,
     answered: Vec<(Part, Key)>,
 }
 
 #[derive(Clone, Default)]
-struct Switchboard(Arc<Mutex<Shared>>);
+pub struct Switchboard(Arc<Mutex<Shared>>);
 
 impl Switchboard {
+    /// For the node to call before it writes Ready. The next wave may come sooner than our own watch.
+    pub fn expect_ready(&self, pod: &Object) {
+        self.lock().ready.insert(pod.uid().into());
+    }
+
     fn lock(&self) -> MutexGuard<'_, Shared> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -66,21 +72,26 @@ pub fn callbacks(world: &World) -> impl Iterator<Item = Callback<'_>> {
 }
 
 impl Servers {
-    pub fn listen(socket: &Path) -> Result<Self> {
-        let (authority, switchboard) = (pki::Authority::new()?, Switchboard::default());
+    pub fn listen(socket: &Path, switchboard: Switchboard) -> Result<Self> {
+        let authority = pki::Authority::new()?;
         files::write(&trusted_authority_file(socket), authority.pem())?;
         let listener = tunnel::serve(tokio::net::UnixListener::bind(socket).at(socket)?, switchboard.clone());
         Ok(Self { authority, switchboard, identities: HashMap::new(), looked_at: 0, _listener: listener })
     }
 
     async fn backend(&mut self, api: &Api, world: &World, callback: Callback<'_>, service: &Object) -> Result<Backend> {
-        let Some(pod) = workload::ready_behind(service, &world.objects).next() else {
-            return Ok(if service.has("/spec/selector") { Backend::NoReadyPod } else { Backend::Unknown });
+        let all = world.objects.in_namespace("", "Pod", service.namespace());
+        let pods: Vec<_> =
+            all.filter(|pod| workload::is_selected_by(pod, service) && Pod(pod).is_running() && !pod.is_terminating()).collect();
+        let identity = match pods.first() {
+            Some(pod) if callback.names_an_authority() => self.mounted_identity(api, world, pod).await?,
+            Some(_) if callback.trusts_anyone() || may_be_injected(world, callback.configuration) => Some(self.issue(service)?),
+            _ => None,
         };
-        if !callback.names_an_authority() {
-            let is_trusted = callback.trusts_anyone() || may_be_injected(world, callback.configuration);
-            return Ok(if is_trusted { Backend::Serving(self.issue(service)?) } else { Backend::Unknown });
-        }
+        Ok(Backend { pods: pods.iter().map(|pod| pod.uid().into()).collect(), identity })
+    }
+
+    async fn mounted_identity(&mut self, api: &Api, world: &World, pod: &Object) -> Result<Option<Arc<CertifiedKey>>> {
         for secret in workload::mounted_secrets(pod).filter_map(|key| world.objects.get(&key)) {
             let id = (secret.key(), secret.version());
             if !self.identities.contains_key(&id) {
@@ -89,10 +100,10 @@ impl Servers {
                 self.identities.insert(id.clone(), read.ok().as_ref().and_then(identity_in));
             }
             if let Some(identity) = &self.identities[&id] {
-                return Ok(Backend::Serving(identity.clone()));
+                return Ok(Some(identity.clone()));
             }
         }
-        Ok(Backend::Unknown)
+        Ok(None)
     }
 
     fn issue(&mut self, service: &Object) -> Result<Arc<CertifiedKey>> {
@@ -124,7 +135,8 @@ impl StandIn for Servers {
             if std::mem::replace(&mut self.looked_at, world.now) <= world.changed {
                 let mut backends = HashMap::new();
                 for callback in callbacks(world) {
-                    if let Some(service) = world.objects.get(&callback.service()) {
+                    if let Some(service) = world.objects.get(&callback.service()).filter(|service| service.has("/spec/selector"))
+                    {
                         backends
                             .insert(service.text("/spec/clusterIP").into(), self.backend(api, world, callback, service).await?);
                     }

@@ -35,14 +35,16 @@ pub(super) fn serve(listener: UnixListener, switchboard: Switchboard) -> AbortOn
 }
 
 fn connect(switchboard: &Switchboard, request: Request<Incoming>) -> Reply {
-    let backend = switchboard.lock().backends.get(request.uri().host().unwrap_or_default()).cloned();
-    match backend {
-        Some(Backend::Serving(identity)) => {
-            tokio::spawn(tunnel(switchboard.clone(), identity, request));
+    let shared = switchboard.lock();
+    match shared.backends.get(request.uri().host().unwrap_or_default()) {
+        Some(Backend { pods, .. }) if !pods.iter().any(|pod| shared.ready.contains(pod)) => {
+            refusal(StatusCode::SERVICE_UNAVAILABLE, "no pod behind the Service is ready")
+        }
+        Some(Backend { identity: Some(identity), .. }) => {
+            tokio::spawn(tunnel(switchboard.clone(), identity.clone(), request));
             Reply::default()
         }
-        Some(Backend::NoReadyPod) => refusal(StatusCode::SERVICE_UNAVAILABLE, "no pod behind the Service is ready"),
-        Some(Backend::Unknown) | None => refusal(StatusCode::NOT_IMPLEMENTED, "no container runs here"),
+        _ => refusal(StatusCode::NOT_IMPLEMENTED, "no container runs here"),
     }
 }
 

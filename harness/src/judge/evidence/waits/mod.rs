@@ -168,7 +168,7 @@ impl<'a> Analysis<'a> {
         let sets = world.application_sets().filter(|set| !convergence::has_generated(world, set));
         analysis.explore(apps.chain(sets.map(|set| Wait::Ready(set.key()))).collect());
         // No Application need be waiting for the pod whose start or end frees what stands still.
-        if analysis.first(|state| matches!(state, State::Still(_))).is_some() {
+        if analysis.first(|state| matches!(state, State::Still(_) | State::Undecided)).is_some() && world.trusts_silence() {
             analysis.explore(busy_pods(world).collect());
         }
         let failed = analysis.vertices.values().filter_map(|vertex| match &vertex.state {

@@ -78,7 +78,7 @@ impl Analysis<'_> {
         }
         let declaration = match wanted {
             Wait::Missing(need) => flags::dummy(world, &need.object).map(|created| {
-                let declared = json!({"workload": key.id(), "creates": [created]}).to_string();
+                let declared = json!({"workload": flags::pattern_for(world, key), "creates": [created]}).to_string();
                 format!(", or declare it: --simulate {}", crate::command::shell_words([declared]))
             }),
             Wait::Kind(kind) => Some(format!(", or supply a lenient CRD: {}", flags::definition(world, kind))),

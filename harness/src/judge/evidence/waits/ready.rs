@@ -8,6 +8,7 @@ use crate::model::{ARGO, Condition, Json, Key, Object};
 
 /// The slowest of Kubernetes' periodic controllers, those of autoscalers and of volumes, look every 15 s.
 pub const PERIOD: u64 = 15_000 + LULL;
+const SET_RETRY: u64 = 180_000 + LULL;
 const AGGREGATOR_BACKOFF: u64 = 30_000 + LULL;
 
 impl Analysis<'_> {
@@ -77,10 +78,17 @@ impl Analysis<'_> {
                 State::Ailing(Obstacle::Generator { set: key.clone(), message: error.message().into() }),
                 format!("{key} has an error"),
             )
-            .still_if(has_been_silent(self.world, 2 * LULL)),
+            .still_if(has_been_silent(self.world, if self.may_be_outdated(&key) { SET_RETRY } else { 2 * LULL })),
             None if let Some(rolling) = super::turn::of_set(self.world, set) => rolling,
             None => Vertex::new(State::Moving, format!("{key} is generating Applications")),
         }
+    }
+
+    /// Whether a project, or a cluster's or a repository's Secret, has come since an ApplicationSet's error.
+    fn may_be_outdated(&self, set: &Key) -> bool {
+        let is_read = |key: &Key| key.namespace == set.namespace && matches!(key.kind.as_str(), "AppProject" | "Secret");
+        let (written, since) = (&self.world.written, self.world.written.get(set).map_or(0, |at| at.saturating_sub(1_000)));
+        written.iter().any(|(key, at)| is_read(key) && *at >= since.max(self.world.step.started + 1_000))
     }
 
     /// Kubernetes calls the Service, and tries again after at most 30 s.

@@ -36,6 +36,8 @@ impl Analysis<'_> {
         for task in &failed {
             match (lacked_by(world, *task), webhooks::simulated(world, *task)) {
                 (Some(wait), _) => waits.push(wait),
+                // The stand-in may answer the next attempt.
+                (None, Some(_)) if world.trusts_silence() && self.why_no_retry_helps(app, &failed).is_none() => {}
                 (None, Some(why)) if task.was_rejected() => return Vertex::new(State::Undecided, why),
                 (None, _) => {}
             }

@@ -28,7 +28,9 @@ pub fn standing(world: &World, pod: Pod, owner: &Key) -> Option<Vertex> {
     }
     let nodes = world.objects.of_kind("", "Node").count();
     let suitable = if owner.kind == "DaemonSet" { nodes } else { nodes.saturating_sub(messages::unsuitable_nodes(said)) };
-    let is_rollout = world.pods_of(owner).any(|other| Pod(other).is_running() && revision(other) != revision(pod.0));
+    let replicas = world.objects.get(owner).and_then(|workload| Workload(workload).replicas()).unwrap_or(0) as usize;
+    let is_rollout =
+        replicas <= suitable && world.pods_of(owner).any(|other| Pod(other).is_running() && revision(other) != revision(pod.0));
     let too_small = |way_out: String| Some(Vertex::undecided(format!("{owner} does not fit this cluster: {said}. {way_out}")));
     let labels = lacked_labels(world, pod.0, suitable);
     if !labels.is_empty() {
@@ -42,7 +44,7 @@ pub fn standing(world: &World, pod: Pod, owner: &Key) -> Option<Vertex> {
     } else if let Some(later) = later_companion(world, pod.0) {
         let says = format!("{} may run only beside its pods", named(world, owner));
         return Some(Vertex::all(vec![Wait::Missing(Need::whole(later))], says));
-    } else if said.contains("node affinity conflict") | said.contains("PersistentVolume's node")
+    } else if (said.contains("node affinity conflict") || said.contains("PersistentVolume's node"))
         && workload::claims(pod.0).count() > 1
     {
         return too_small("Its volumes were made on different nodes; keep them together with --nodes 1".into());
@@ -53,7 +55,6 @@ pub fn standing(world: &World, pod: Pod, owner: &Key) -> Option<Vertex> {
         let obstacle = Obstacle::Unplaceable { key: owner.clone(), said: said.into(), is_rollout };
         return Some(Vertex::new(State::Still(obstacle), format!("{owner} cannot be scheduled")));
     }
-    let replicas = world.objects.get(owner).and_then(|workload| Workload(workload).replicas()).unwrap_or(0) as usize;
     let unplaced = world.objects.of_kind("", "Pod").filter(|other| !Pod(other).is_scheduled()).count();
     let wanted = (nodes + unplaced).max(replicas).max(USUAL_NODES);
     too_small(match Term::shunned_by(pod.0).any(|term| term.topology() == ZONE) && nodes >= USUAL_NODES {
@@ -100,7 +101,10 @@ fn later_companion(world: &World, pod: &Object) -> Option<Key> {
 fn is_confined(world: &World, pod: &Object, owner: &Key) -> bool {
     let pods = || world.objects.of_kind("", "Pod");
     let is_on_every_node = |other: &Object| other.owner().is_some_and(|owner| owner.kind == "DaemonSet");
+    let is_unplaced = |other: &Object| !Pod(other).is_scheduled() && world.objects.workload_of(other) != *owner;
     let follows = |term: Term| match pods().find(|other| term.means(other)) {
+        // A further node would take that one, and then this one beside it.
+        _ if pods().any(|other| term.means(other) && is_unplaced(other)) => false,
         Some(companion) => term.topology() == HOSTNAME && !is_on_every_node(companion),
         None => true,
     };

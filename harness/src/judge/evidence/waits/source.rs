@@ -52,7 +52,7 @@ impl Analysis<'_> {
         }
         let words = messages::own_words(message);
         let obstacle = |fault| Obstacle::Source { app: key.clone(), fault, words: words.clone() };
-        match messages::comparison_error(condition) {
+        match messages::comparison_error(self.world, condition) {
             ComparisonError::NoProject => {
                 let project = Key::new(ARGO, "AppProject", &key.namespace, app.project());
                 Vertex::all(vec![Wait::Missing(Need::whole(project.clone()))], format!("{key} needs {project}"))

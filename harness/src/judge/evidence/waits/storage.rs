@@ -17,8 +17,9 @@ impl Analysis<'_> {
                 format!("{} cannot bind without it", named(world, &key)),
             );
         }
-        let has_volume =
-            world.objects.of_kind("", "PersistentVolume").any(|volume| volume.text("/spec/storageClassName") == class.name);
+        let is_free = |volume: &Object| !world.trusts_silence() || ["", &key.name].contains(&volume.text("/spec/claimRef/name"));
+        let mut volumes = world.objects.of_kind("", "PersistentVolume");
+        let has_volume = volumes.any(|volume| volume.text("/spec/storageClassName") == class.name && is_free(volume));
         if world.objects.get(&class).is_none() && world.rendered(&class).is_some() {
             return Vertex::all(
                 vec![Wait::Missing(Need::whole(class))],
@@ -26,8 +27,8 @@ impl Analysis<'_> {
             );
         }
         let is_static = world.objects.get(&class).is_some_and(|class| class["provisioner"] == "kubernetes.io/no-provisioner");
-        let is_unserved = !world.runs_containers() || is_static || world.objects.get(&class).is_none();
-        if !is_ours && !has_volume && volume.name.is_empty() && is_unserved {
+        let is_unserved = !world.runs_containers() || is_static && world.trusts_silence() || world.objects.get(&class).is_none();
+        if !is_ours && !has_volume && (volume.name.is_empty() || !world.trusts_silence()) && is_unserved {
             let way_out = match world.objects.get(&class).is_none() && !class.name.is_empty() {
                 true => format!("If users' clusters have it, add {}", flags::storage_class(&class.name)),
                 false => "Test with the default class, or supply volumes with --prerequisite FILE".into(),
