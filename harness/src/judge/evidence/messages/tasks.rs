@@ -1,15 +1,15 @@
-//! The one place where the words of Argo CD, the API server and the kubelet are classified.
+//! Why a task of a sync failed.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 
-use super::{World, words::brief};
+use super::pattern;
 use crate::history::Request;
-use crate::model::{App, Condition, Definition, Json, Key, Task, has_sync_option};
+use crate::judge::evidence::{World, words::brief};
+use crate::model::{App, Definition, Json, Key, Task, has_sync_option};
 
-/// Why a task of a sync failed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cause {
     Immutable(String),
@@ -47,10 +47,6 @@ impl Cause {
                 | Self::NoVersion
         )
     }
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
 }
 
 static IMMUTABLE: LazyLock<Regex> = LazyLock::new(|| {
@@ -205,102 +201,6 @@ pub fn webhook_in(message: &str) -> Option<&str> {
     message.split_once("failed calling webhook ")?.1.trim_start_matches(['\\', '"']).split(['\\', '"']).next()
 }
 
-fn has_any(message: &str, marks: &[&str]) -> bool {
-    marks.iter().any(|mark| message.contains(mark))
-}
-
-/// Whether these are the words of a program that lacked time, room, or an answer from another of ours.
-pub fn is_machines(message: &str) -> bool {
-    const MARKS: [&str; 22] = [
-        "DeadlineExceeded",
-        "code = Unavailable",
-        "deadline exceeded",
-        "failed timeout after",
-        "Client.Timeout",
-        "i/o timeout",
-        "handshake timeout",
-        "in the time allotted",
-        "request did not complete within",
-        "connection refused",
-        "connection reset",
-        "connection lost",
-        "broken pipe",
-        "etcdserver: request timed out",
-        "etcdserver: leader",
-        "storage is (re)initializing",
-        "no space left on device",
-        "cannot allocate memory",
-        "too many open files",
-        "resource temporarily unavailable",
-        "executable file not found",
-        "signal: killed",
-    ];
-    // A webhook is the subject's, and a template can say anything.
-    has_any(message, &MARKS) && !has_any(message, &["webhook", "execution error at", "Error: template:"])
-}
-
-/// Whether these words quote a Job, a Deployment or a webhook that ran out of time.
-pub fn tells_of_a_deadline(message: &str) -> bool {
-    has_any(message, &["longer than specified deadline", "exceeded its progress deadline", "failed calling webhook"])
-}
-
-/// Whether Argo CD failed a CRD only because a busy API server had not got round to it.
-pub fn is_too_hasty(message: &str) -> bool {
-    message == "CRD is not established"
-}
-
-/// Whether the same request may well succeed next time, with nothing changed.
-pub fn is_passing(message: &str) -> bool {
-    let marks = ["the object has been modified", "is being terminated", "is being deleted", "already exists"];
-    is_machines(message) || is_too_early(message) || is_too_hasty(message) || has_any(message, &marks)
-}
-
-/// Whether a call to a webhook failed for want of a pod behind its Service, which no container could have changed.
-pub fn has_no_backend(message: &str) -> bool {
-    has_any(message, &["code 503", "no endpoints available", "no service port"])
-        || message.contains(": service ") && message.contains(" not found")
-}
-
-pub enum ComparisonError {
-    NoProject,
-    InvalidSpec,
-    OutOfScope,
-    /// The repo-server lacked something of ours.
-    Machine,
-    Webhook,
-    Render,
-    Forbidden,
-    Other,
-}
-
-pub fn comparison_error(world: &World, condition: Condition) -> ComparisonError {
-    let has = |marks: &[&str]| has_any(condition.message(), marks);
-    let is_of_the_source = has(&["load target state"]);
-    match condition.kind() {
-        "InvalidSpecError" if has(&["which does not exist"]) => ComparisonError::NoProject,
-        "InvalidSpecError" => ComparisonError::InvalidSpec,
-        _ if has(&["namespaced mode", "is not managed"]) => ComparisonError::OutOfScope,
-        _ if is_machines(condition.message()) && !world.is_format_1() => ComparisonError::Machine,
-        // All that the release of format 1 took for ours.
-        _ if world.is_format_1()
-            && is_of_the_source
-            && has(&["no space left on device", "connection refused", "executable file not found", "signal: killed"]) =>
-        {
-            ComparisonError::Machine
-        }
-        _ if has(&["webhook"]) && !is_of_the_source => ComparisonError::Webhook,
-        _ if has(&["load target state", "generate manifest"]) && !has(&["cluster version"]) => ComparisonError::Render,
-        _ if is_refusal(condition.message()) => ComparisonError::Forbidden,
-        _ => ComparisonError::Other,
-    }
-}
-
-/// Argo CD wraps a tool's words in several layers of its own, and a whole command line.
-pub fn own_words(message: &str) -> String {
-    let words = ["Error: ", "desc = "].into_iter().find_map(|mark| message.rsplit_once(mark)).map_or(message, |(_, words)| words);
-    brief(words.split("Use --debug").next().unwrap_or(words))
-}
-
 static SCRATCH_FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"error when \w+ "/[^"]*": "#));
 
 /// A task's message without the temporary file that Argo CD applied, which tells nobody anything.
@@ -313,148 +213,6 @@ static CHANGING: LazyLock<Regex> = LazyLock::new(|| pattern(r"0x[0-9a-f]+|\d+|-[
 /// A task's message without what differs from one attempt to the next: addresses, counts and generated names.
 pub fn gist(task: Task) -> String {
     CHANGING.replace_all(&task_words(task), "").into()
-}
-
-#[derive(PartialEq)]
-pub enum PullFailure {
-    Absent,
-    Denied,
-    Unreachable,
-}
-
-/// `None` for an Event that is not about a failed pull.
-pub fn pull_failure(message: &str) -> Option<PullFailure> {
-    (message.starts_with("Failed to pull") || message.contains("Never")).then(|| {
-        if has_any(message, &["not found", "manifest unknown", "no match for platform"]) {
-            PullFailure::Absent
-        } else if has_any(message, &["401", "403", "denied", "nauthorized", "Never"]) {
-            PullFailure::Denied
-        } else {
-            PullFailure::Unreachable
-        }
-    })
-}
-
-/// Whether the kubelet only waits for a Secret, a ConfigMap or a key.
-pub fn lacks_an_object(message: &str) -> bool {
-    has_any(message, &["not found", "couldn't find key"])
-}
-
-/// Whether the kubelet objects to the pod's own spec or image, neither of which can change.
-pub fn is_final_kubelet_refusal(message: &str) -> bool {
-    has_any(message, &["breaks non-root policy", "has runAsNonRoot and image"])
-}
-
-/// Whether a kubelet that rejects a pod for this reason would reject it on any node and at any time.
-pub fn is_final_rejection(reason: &str) -> bool {
-    matches!(reason, "SysctlForbidden" | "PodOSNotSupported" | "PodOSSelectorNodeLabelDoesNotMatch")
-}
-
-/// Whether the scheduler wants more or other nodes than there are.
-pub fn needs_other_nodes(message: &str) -> bool {
-    has_any(message, &["Insufficient", "affinity", "selector", "free ports", "topology spread"])
-}
-
-static RULED_OUT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(\d+) node\(s\) (?:didn't match Pod's node affinity|had untolerated taint|didn't satisfy plugin)")
-});
-
-/// The scheduler's reasons, without what it says about preemption.
-pub fn scheduling_words(message: &str) -> &str {
-    ["no new claims", " preemption:"]
-        .into_iter()
-        .fold(message, |words, mark| words.split(mark).next().unwrap_or(words))
-        .trim_end_matches([' ', '.', ','])
-}
-
-/// How many nodes the scheduler ruled out for what they are, as opposed to what runs on them.
-pub fn unsuitable_nodes(message: &str) -> usize {
-    RULED_OUT.captures_iter(scheduling_words(message)).filter_map(|found| found[1].parse::<usize>().ok()).sum()
-}
-
-/// Who refused a pod.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Refuser {
-    PodSecurity,
-    Quota(String),
-    LimitRange,
-    Policy(String),
-    Webhook(String),
-    Validation,
-    Kubelet,
-    Other,
-}
-
-static REFUSER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?:exceeded|failed) quota: (?<quota>[^,:]+)|ValidatingAdmissionPolicy '(?<policy>[^']+)'|admission webhook "(?<webhook>[^"]+)""#,
-    )
-});
-
-pub fn refuser(message: &str) -> Refuser {
-    let found = REFUSER.captures(message);
-    let named = |group: &str| Some(found.as_ref()?.name(group)?.as_str().to_owned());
-    let by_name =
-        named("webhook").map(Refuser::Webhook).or(named("policy").map(Refuser::Policy)).or(named("quota").map(Refuser::Quota));
-    by_name.unwrap_or(match message {
-        _ if message.contains("violates PodSecurity") => Refuser::PodSecurity,
-        _ if has_any(message, &[" usage per ", "limit to request ratio per"]) => Refuser::LimitRange,
-        _ if message.contains(" is invalid: ") => Refuser::Validation,
-        _ if has_any(message, &["non-root", "runAsNonRoot", "must not run as root", "Pod was rejected"]) => Refuser::Kubelet,
-        _ => Refuser::Other,
-    })
-}
-
-/// A refusal without the controller's preamble, whose pod name is new each time.
-pub fn refusal_words(message: &str) -> &str {
-    message.split_once(" is forbidden: ").map_or(message, |(_, words)| words)
-}
-
-/// The field of a pod template that a refusal is about, as far as its words tell.
-pub fn refused_field(message: &str) -> &str {
-    match refuser(message) {
-        Refuser::Quota(_) | Refuser::LimitRange => "spec.containers.resources",
-        Refuser::PodSecurity | Refuser::Kubelet => {
-            let named = ["hostNetwork", "hostPID", "hostIPC", "hostPath", "hostPort", "privileged", "runAsUser"];
-            named.into_iter().find(|field| message.contains(field)).unwrap_or("spec.containers.securityContext")
-        }
-        _ => invalid_field(message).unwrap_or_default(),
-    }
-}
-
-/// Whether a Warning Event is one that sound charts cause too.
-pub fn is_harmless(reason: &str, message: &str) -> bool {
-    // Two controllers wrote at once, and the loser tries again.
-    let is_conflict = has_any(message, &["the object has been modified", "Precondition failed", "is being terminated"]);
-    match reason {
-        "Unhealthy" => message.starts_with("Readiness probe") || message.starts_with("Startup probe"),
-        "FailedScheduling" => {
-            has_any(message, &["PersistentVolumeClaim", "persistentvolumeclaim", "unschedulable", "skip schedule"])
-        }
-        "FailedMount" => has_any(message, &["failed to sync", "kube-root-ca.crt"]),
-        "FailedCreate" => is_too_early(message) || is_conflict,
-        // These clusters have no metrics API, which the report says.
-        "FailedComputeMetricsReplicas" => true,
-        _ => is_conflict || reason.starts_with("FailedGet") && reason.ends_with("Metric"),
-    }
-}
-
-pub enum Liveness {
-    Failed { timed_out: bool },
-    Killing,
-}
-
-/// What a kubelet's Event says of a liveness probe, if anything.
-pub fn liveness(message: &str) -> Option<Liveness> {
-    match message.starts_with("Liveness probe failed") {
-        true => Some(Liveness::Failed { timed_out: has_any(message, &["timed out", "deadline exceeded", "timeout"]) }),
-        false => message.contains("failed liveness probe").then_some(Liveness::Killing),
-    }
-}
-
-/// Whether admission refused only because Kubernetes had not yet done its own part for a new namespace or quota.
-pub fn is_too_early(message: &str) -> bool {
-    has_any(message, &["status unknown for quota", "serviceaccount \"default\" not found"])
 }
 
 #[cfg(test)]
