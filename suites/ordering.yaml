@@ -81,7 +81,7 @@ scenarios:
     timeout: 40s
     expect: {findings: [timeout], mentions: [Deployment/slow-start/cache]}
 
-  # Two webhooks race (cert-manager/trust-manager#175). Only a real container can answer one.
+  # Two webhooks race (cert-manager/trust-manager#175).
   - name: webhooks-without-waves
     subject: ../charts/two-webhooks
     perturb: true
@@ -89,10 +89,9 @@ scenarios:
     expect:
       findings: [webhook-unavailable]
       mentions: [certificates.trust.syncproof.test]
-      except: &needs-containers [{provider: local, verdict: inconclusive, mentions: [--provider kind]}]
   - name: webhooks-with-waves
     subject: ../charts/two-webhooks
     set: [waves=true]
     perturb: true
     timeout: 6m
-    expect: {mentions: [held back], except: *needs-containers}
+    expect: {mentions: [held back], except: [{provider: local, verdict: inconclusive, mentions: [--provider kind]}]}

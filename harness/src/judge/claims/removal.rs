@@ -117,7 +117,16 @@ fn still_there(world: &World) -> Result<Fault, String> {
             last_words(world, &job.key())
         )
     });
-    let details: String = hooks.chain(errors().map(brief)).chain(holders).take(8).map(|line| format!("\n  {line}")).collect();
+    let refused = removal::refused_deletion(world)
+        .map(|request| format!("{} cannot be deleted: {}", request.object, brief(&request.message)));
+    let details: String = refused
+        .into_iter()
+        .chain(hooks)
+        .chain(errors().map(brief))
+        .chain(holders)
+        .take(8)
+        .map(|line| format!("\n  {line}"))
+        .collect();
     let finalizers = world.objects.get(&world.root).map(finalizers_of).unwrap_or_default();
     let message = format!(
         "{} is still held by {finalizers} after {} s{details}",

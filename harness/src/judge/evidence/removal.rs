@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Progress, World, rbac::Action};
+use crate::history::Request;
 use crate::model::workload::{self, Need};
 use crate::model::{Json, Key, Object, Pod};
 
@@ -41,6 +42,12 @@ pub fn blocked_hook(world: &World) -> Option<(Key, Need)> {
             world.pods_of(&key).filter(|pod| Pod(pod).is_pending()).flat_map(|pod| workload::unmet(pod, &world.objects)).next();
         Some((key, account.map(Need::whole).or(unmet.map(|unmet| unmet.need))?))
     })
+}
+
+/// The last deletion that admission turned away, of an object that is still there.
+pub fn refused_deletion(world: &World) -> Option<&Request> {
+    let is_by_admission = |request: &&Request| request.verb == "delete" && !request.denied && !matches!(request.code, 404 | 409);
+    world.step.refusals.iter().filter(is_by_admission).rfind(|request| world.objects.get(&request.object).is_some())
 }
 
 pub fn running_pods(world: &World) -> impl Iterator<Item = &Object> {

@@ -128,6 +128,18 @@ fn a_refusal_is_final_only_under_the_present_rules() {
 }
 
 #[test]
+fn a_controller_that_was_refused_in_an_earlier_step_is_still_backing_off() {
+    let mut story = Story::waiting_for_web(json!({"steps": ["install", "terminate", "resync"], "evidence": real()["evidence"]}));
+    story
+        .refuse(r#"pods "w" is forbidden: error looking up service account shop/late"#)
+        .canary(100)
+        .next_step()
+        .canary(100)
+        .next_step();
+    assert!(!story.pass(30).is_stuck());
+}
+
+#[test]
 fn a_retry_is_a_mover_until_it_repeats_itself_or_is_due_too_late() {
     let twice = |first, second| Story::new(real()).fail_attempt(1, first, "5s").pass(10).fail_attempt(2, second, "5s").is_stuck();
     assert!(

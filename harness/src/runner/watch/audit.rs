@@ -35,7 +35,9 @@ fn request(event: &Value, kind_of: impl Fn(&str, &str) -> Option<String>) -> Opt
     let is_write = matches!(verb, "create" | "update" | "patch" | "delete" | "deletecollection")
         && !is_routine
         && !event.text("/requestURI").contains("dryRun");
-    if code != 403 && (!is_write || user.starts_with("system:serviceaccount:kube-system:")) {
+    // Kubernetes' own controllers matter only when they are turned away. Nothing else shows that of the garbage collector.
+    let is_turned_away = code >= 400 && event.text("/responseStatus/message").contains("webhook");
+    if code != 403 && (!is_write || user.starts_with("system:serviceaccount:kube-system:") && !is_turned_away) {
         return None;
     }
     let kind = kind_of(group, plural).unwrap_or_else(|| plural.into());

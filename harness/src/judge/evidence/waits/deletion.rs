@@ -13,8 +13,12 @@ pub fn progress(evidence: &Evidence) -> Progress {
     }
     let has_mover = analysis.first(|state| matches!(state, State::Moving | State::Ailing(_))).is_some();
     // With no word of a failure, the silence may be that of the namespace controller, which pauses between its rounds.
-    let has_failure = !analysis.vertices.is_empty() || world.apps().any(|app| app.errors().next().is_some());
-    match !has_mover && has_been_silent(world, if has_failure { 2 * LULL } else { 2 * PERIOD }) {
+    let has_failure = !analysis.vertices.is_empty()
+        || removal::refused_deletion(world).is_some()
+        || world.apps().any(|app| app.errors().next().is_some());
+    // A refusal stands only if it came again after the last change, such as the deletion of the webhook that made it.
+    let is_outdated = removal::refused_deletion(world).is_some() && world.step.last_refusal < world.changed + LULL / 4;
+    match !has_mover && !is_outdated && has_been_silent(world, if has_failure { 2 * LULL } else { 2 * PERIOD }) {
         true => Progress::Stuck,
         false => Progress::Waiting("objects are being deleted".into()),
     }

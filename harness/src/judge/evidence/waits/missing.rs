@@ -51,9 +51,11 @@ impl Analysis<'_> {
             request_for(world, key).map(|request| format!("the controller of {request} might create it, and none runs here"));
         let elsewhere = request.or_else(|| self.stubbed_children().filter(|_| renderers.is_empty()));
         // An object that asks for it is a better lead than a simulated workload that merely has the right.
-        waits.extend(producers::likeliest(world, producers, &key.name, elsewhere.is_some()));
+        let way_out =
+            if producers.is_empty() || world.runs_containers() { "Supply it: " } else { "Use --provider kind, or supply it: " };
+        waits.extend(producers::likeliest(world, producers, &key.name, elsewhere.is_some() && waits.is_empty()));
         if let Some(lead) = elsewhere.filter(|_| waits.is_empty()) {
-            return Vertex::undecided(format!("{need} is missing; {lead}. Supply it: {}", flags::supplying(world, key)));
+            return Vertex::undecided(format!("{need} is missing; {lead}. {way_out}{}", flags::supplying(world, key)));
         }
         let fate = match renderers.first() {
             Some((app, _)) if failed_to_apply(world, app, key) => {
@@ -90,7 +92,7 @@ impl Analysis<'_> {
             subscriptions.map(|names| format!("{names} may bring it, but OLM is a stub here")).or(self.stubbed_children());
         let defining = Action::new(&["create"], EXTENSIONS, "customresourcedefinitions", "", "");
         let producers = self.producers(&Wait::Kind(kind.clone()), &defining);
-        waits.extend(producers::likeliest(world, producers, &kind.group, elsewhere.is_some()));
+        waits.extend(producers::likeliest(world, producers, &kind.group, elsewhere.is_some() && waits.is_empty()));
         if let Some(lead) = elsewhere.filter(|_| waits.is_empty()) {
             let way_out =
                 format!("Supply its CRD with --prerequisite FILE, or a lenient one: {}", flags::definition(world, kind));

@@ -108,7 +108,8 @@ pub fn too_late(world: &World, action: &Action) -> Option<Key> {
 }
 
 /// Leaves out the simulated workloads that have the right only by the way, so that no bystander is named.
-/// Those that have not started stay: whether they can start decides between a deadlock and no verdict.
+/// Those that have not started stay, since whether they can start decides between a deadlock and no verdict; but not
+/// if another lead rules a deadlock out.
 pub fn likeliest(world: &World, producers: Vec<Wait>, name: &str, has_other_lead: bool) -> Vec<Wait> {
     let likelihood = |producer: &Wait| {
         let key = producer.subject(world);
@@ -122,7 +123,12 @@ pub fn likeliest(world: &World, producers: Vec<Wait>, name: &str, has_other_lead
     };
     let best = producers.iter().filter_map(likelihood).max();
     let is_likely = |found: (bool, bool)| Some(found) == best && (found.0 || !has_other_lead);
-    producers.into_iter().filter(|producer| likelihood(producer).is_none_or(is_likely)).collect()
+    let may_stay = |producer: &Wait| {
+        let key = producer.subject(world);
+        let can_act = key.kind == "CronJob" || world.started_pods.values().any(|(_, workload)| *workload == key);
+        can_act || !has_other_lead || !world.trusts_silence()
+    };
+    producers.into_iter().filter(may_stay).filter(|producer| likelihood(producer).is_none_or(is_likely)).collect()
 }
 
 fn describe(node: &Wait) -> String {

@@ -12,8 +12,7 @@ impl Analysis<'_> {
     /// `None` if the last thing that its controller met was no refusal.
     pub(super) fn refused_pods(&mut self, object: &Object) -> Option<Vertex> {
         let (world, key) = (self.world, object.key());
-        let is_refusal = |event: &Event| matches!(event.reason(), "FailedCreate" | "ReplicaSetCreateError");
-        let event = world.warnings_about(&key).into_iter().rfind(is_refusal)?;
+        let event = last_refusal(world, &key)?;
         let (message, at) = (event.message(), world.written.get(&event.0.key()).copied().unwrap_or(0));
         let is_later = |pod: &Object| pod.time("/metadata/creationTimestamp") >= event.0.time("/lastTimestamp");
         if !object.holds("ReplicaFailure") && world.pods_of(&key).any(|pod| !world.trusts_silence() || is_later(pod)) {
@@ -85,6 +84,18 @@ impl Analysis<'_> {
         }
         ailing.still_if(true)
     }
+}
+
+/// A controller's backoff outlasts a step, so one of an earlier step counts too.
+fn last_refusal<'a>(world: &'a World, workload: &'a Key) -> Option<Event<'a>> {
+    let is_refusal = |event: &Event| matches!(event.reason(), "FailedCreate" | "ReplicaSetCreateError");
+    let is_about_it = |event: &Event| {
+        let subject = world.objects.get(&event.subject()).filter(|live| live.uid() == event.0.text("/involvedObject/uid"));
+        subject.is_some_and(|live| world.objects.lineage(live).contains(workload))
+    };
+    let earlier = world.objects.in_namespace("", "Event", &workload.namespace).map(Event).filter(|_| world.trusts_silence());
+    let earlier = earlier.filter(is_refusal).filter(is_about_it).max_by_key(|event| event.0.version());
+    world.warnings_about(workload).into_iter().rfind(is_refusal).or(earlier)
 }
 
 /// A Namespace counts as being inside itself.

@@ -36,6 +36,7 @@ pub struct Current {
     pub revisions_before: Vec<String>,
     pub renders_before: BTreeMap<Key, Render>,
     pub refusals: Vec<Request>,
+    pub last_refusal: u64,
     pub failures: Vec<Failure>,
     pub warnings: Vec<Object>,
     pub fetches: Vec<Fetch>,

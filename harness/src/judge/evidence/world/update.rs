@@ -153,6 +153,7 @@ impl World {
             self.writers.insert(request.object.clone(), request.user.clone());
         } else {
             self.step.refusals.push(request.clone());
+            self.step.last_refusal = self.now;
         }
     }
 }
