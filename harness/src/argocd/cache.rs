@@ -24,8 +24,10 @@ impl ManifestCache {
     pub async fn connect(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, password: &str) -> Result<Self> {
         let login = redis::RedisConnectionInfo::default().set_password(password);
         let config = redis::AsyncConnectionConfig::new().set_response_timeout(Some(crate::wait::patience()));
-        let (connection, driver) =
-            MultiplexedConnection::new_with_config(&login, stream, config).await.attempt("log in to Redis")?;
+        // That timeout does not cover the login.
+        let connecting =
+            async { MultiplexedConnection::new_with_config(&login, stream, config).await.attempt("log in to Redis") };
+        let (connection, driver) = crate::wait::within("Redis", connecting).await?;
         tokio::spawn(driver);
         Ok(Self(connection))
     }

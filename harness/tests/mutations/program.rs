@@ -70,6 +70,8 @@ impl Program {
             chart::write(&folder.join("old"), &mutant.subject.name, old);
             command.arg("--upgrade-from").arg(folder.join("old"));
         }
+        // MUTATIONS_JOBS is the limit.
+        command.env("SYNCPROOF_JOBS", "64");
         let output = command.args(["--provider", "local", "--timeout", &self.time_bound]).output().await.unwrap();
         std::fs::write(folder.join("output.txt"), [output.stderr, output.stdout].concat()).unwrap();
         let report = std::fs::read(folder.join("out/report.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());

@@ -75,6 +75,8 @@ impl<'a> Run<'a> {
         let mut command =
             sandbox.command(&format!("check --steps install,settle --timeout 90s --set fault={}", cell.subject.fault));
         command.args([&chart, "-f", &format!("{chart}/ci/served-values.yaml"), "--out"]).arg(folder.join("out"));
+        // GRID_JOBS is the limit. A frozen cell needs no core, and must not keep the others waiting for its slot.
+        command.env("SYNCPROOF_JOBS", "64");
         if cell.server.mark.is_none() {
             GitShim(&sandbox).install(cell.harm, &mut command);
         }
