@@ -3,7 +3,7 @@
 //! All of them join the process group of a small shell, which reads a pipe from the harness. The
 //! pipe closes however the harness ends, SIGKILL included, and the shell then kills the group.
 
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::{fs, io::Write, path::Path, path::PathBuf, process::Child, process::Command, process::Stdio};
 
 use rustix::process::{Pid, Signal};
@@ -74,7 +74,9 @@ impl Supervisor {
 
     /// Fails if a child has ended.
     pub fn check(&mut self) -> Result<()> {
-        let ended = self.children.iter_mut().find_map(|(name, child)| Some((name.clone(), child.try_wait().ok()??)));
+        let mut ended = self.children.iter_mut().filter_map(|(name, child)| Some((name.clone(), child.try_wait().ok()??)));
+        // A broken pipe means that we stopped reading, and is never the cause of anything.
+        let ended = ended.find(|(_, status)| status.signal() != Some(Signal::PIPE.as_raw()));
         ended.map_or(Ok(()), |(what, status)| {
             Err(Error::Stopped { detail: format!("{status}\n{}", crate::command::last_lines(&self.log(&what), 3)), what })
         })

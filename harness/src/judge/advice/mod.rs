@@ -50,7 +50,7 @@ pub fn remedy(world: &World, diagnosis: &Diagnosis) -> (String, Vec<Fix>) {
             &format!("Make {need} a hook of the same kind, so that it is created again for the Job.")
         }
         Diagnosis::StillThere => "See what holds these objects, and whether a delete hook can still run.",
-        Diagnosis::Unhealthy(key) => pods::mending(world, key),
+        Diagnosis::Unhealthy(key) => &pods::aiming(world, key).unwrap_or_else(|| pods::mending(world, key).into()),
         Diagnosis::KilledByProbe => {
             "Check the probe's command, path and port. If the program is only slow to start, give it a `startupProbe`."
         }

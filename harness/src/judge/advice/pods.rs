@@ -1,7 +1,7 @@
 //! What would get a workload's pods admitted, placed or started.
 
 use crate::judge::evidence::messages::{Refuser, refuser};
-use crate::judge::evidence::{World, words::last_words, words::named};
+use crate::judge::evidence::{World, words::last_words, words::named, words::some_of};
 use crate::model::{ADMISSION, Json, Key};
 
 pub fn admitting(world: &World, workload: &Key, words: &str) -> String {
@@ -50,6 +50,16 @@ pub fn placing(world: &World, workload: &Key, is_rollout: bool) -> &'static str 
             "Loosen the rule that the scheduler names: prefer it rather than require it, or drop the shared port or volume."
         }
     }
+}
+
+/// For an autoscaler whose target does not exist.
+pub fn aiming(world: &World, scaler: &Key) -> Option<String> {
+    let reference = world.objects.get(scaler).filter(|_| scaler.kind == "HorizontalPodAutoscaler")?.at("/spec/scaleTargetRef");
+    let target = Key { namespace: scaler.namespace.clone(), ..Key::referred_by(reference) };
+    let is_scalable = |key: &Key| matches!(key.kind.as_str(), "Deployment" | "StatefulSet") && key.namespace == scaler.namespace;
+    let workloads = some_of(world.manifests().map(|(_, manifest)| manifest.key()).filter(is_scalable));
+    let known = if workloads.is_empty() { String::new() } else { format!(" The subject has {workloads}.") };
+    world.objects.get(&target).is_none().then(|| format!("Its `scaleTargetRef` names {target}, which does not exist.{known}"))
 }
 
 /// Points only to what the finding really quotes.

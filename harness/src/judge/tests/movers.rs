@@ -140,6 +140,18 @@ fn a_controller_that_was_refused_in_an_earlier_step_is_still_backing_off() {
 }
 
 #[test]
+fn an_autoscaler_with_no_target_gets_two_looks_and_advice_that_names_both() {
+    let target = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "web"});
+    let scaler = object("autoscaling/v2", "HorizontalPodAutoscaler", "web", json!({"spec": {"scaleTargetRef": target}}));
+    let listed = json!({"group": "autoscaling", "kind": scaler.kind(), "namespace": "shop", "name": "web", "health": {"status": "Degraded"}});
+    let mut story = Story::waiting_for_web(real());
+    story.see(scaler).see(root(json!({"sync": {"status": "Synced"}, "resources": [listed]})));
+    assert!(!story.pass(15).is_stuck() && story.pass(5).is_stuck());
+    let advice = story.canary(100).end().findings.remove(0).advice;
+    assert!(advice.contains("StatefulSet/shop/web, which does not exist. The subject has Deployment/shop/web"), "{advice}");
+}
+
+#[test]
 fn a_retry_is_a_mover_until_it_repeats_itself_or_is_due_too_late() {
     let twice = |first, second| Story::new(real()).fail_attempt(1, first, "5s").pass(10).fail_attempt(2, second, "5s").is_stuck();
     assert!(
