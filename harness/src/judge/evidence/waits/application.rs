@@ -3,7 +3,7 @@
 use super::retry::lacked_by;
 use super::{Analysis, LULL, Obstacle, State, Vertex, Wait, has_been_silent, timers};
 use crate::judge::evidence::{World, convergence, hydration, removal, rollout, webhooks, words::some_of};
-use crate::model::{ARGO, App, Json, Key, ManagedResource, Task, has_sync_option, position};
+use crate::model::{ARGO, App, Json, Key, ManagedResource, Object, Task, has_sync_option, position};
 
 /// How long the controller may take to look at an Application at all, in milliseconds.
 const FIRST_LOOK: u64 = 20_000;
@@ -117,7 +117,9 @@ impl Analysis<'_> {
         if let Some(why) = app.tasks().filter(|task| task.was_rejected()).find_map(|task| webhooks::simulated(world, task)) {
             return Vertex::new(State::Undecided, why);
         }
-        if !app.is_waiting() {
+        if let Some(going) = still_going(world, app).filter(|_| !app.is_waiting()) {
+            return Vertex::all(vec![Wait::Ready(going.clone())], format!("{key} cannot replace {going}"));
+        } else if !app.is_waiting() {
             return Vertex::new(State::Moving, format!("{key} is syncing"));
         }
         let mut pruned = app
@@ -165,7 +167,10 @@ impl Analysis<'_> {
 
 /// The object that a sync has deleted, and waits to see gone.
 fn still_going(world: &World, app: App) -> Option<Key> {
-    let is_named = |key: &Key| app.message().contains(&format!("/{}/{}", key.kind, key.name));
+    // A forced replacement waits inside the apply, so no message names it.
+    let is_forced = |(owner, manifest): (&Key, &Object)| *owner == app.0.key() && has_sync_option(manifest, "Force=true");
+    let is_named =
+        |key: &Key| app.message().contains(&format!("/{}/{}", key.kind, key.name)) || world.rendered(key).is_some_and(is_forced);
     let going = world.objects.iter().filter(|(key, object)| object.is_terminating() && is_named(key) && world.trusts_silence());
     going.map(|(key, _)| key.clone()).next()
 }
