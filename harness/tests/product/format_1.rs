@@ -49,7 +49,9 @@ fn its_report_opens_whole_without_the_histories() {
         .expect(1, &[]);
     let mut again = sandbox.report("again");
     for scenario in again["scenarios"].as_array_mut().unwrap() {
-        assert_eq!(scenario.as_object_mut().unwrap().shift_remove("claims"), Some(Value::Array(Vec::new())));
+        for added in ["claims", "standIns"] {
+            assert_eq!(scenario.as_object_mut().unwrap().shift_remove(added), Some(Value::Array(Vec::new())));
+        }
     }
     assert_eq!(again, sandbox.report("out"));
 }
