@@ -44,6 +44,14 @@ pub struct Refusal {
 }
 
 impl Refusal {
+    /// Whether the API server failed, or lost etcd, as opposed to judging the request.
+    pub fn is_an_outage(&self) -> bool {
+        let marks = ["rpc error", "etcdserver", "deadline exceeded", "Timeout", "timed out", "connection"];
+        let is_about_the_object =
+            self.is_admissions() || self.message.contains("too large") || self.message.contains("typed patch");
+        self.code >= 500 && marks.iter().any(|mark| self.message.contains(mark)) && !is_about_the_object
+    }
+
     /// The harness installs no webhook and no admission policy, so such a refusal came with the scenario.
     pub fn is_admissions(&self) -> bool {
         self.message.contains("webhook") || self.message.contains("AdmissionPolicy")
@@ -107,4 +115,15 @@ pub fn all_or_errors<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<
         }
     }
     if messages.is_empty() { Ok(values) } else { Err(Error::Input(messages.join("\n"))) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_lost_etcd_is_an_outage_and_a_webhook_or_a_large_object_is_not() {
+        let is_an_outage = |code, message: &str| super::Refusal { code, message: message.into() }.is_an_outage();
+        assert!(is_an_outage(500, "rpc error: code = Unavailable") && is_an_outage(504, "Timeout: request did not complete"));
+        assert!(!is_an_outage(500, "failed calling webhook: connection refused"));
+        assert!(!is_an_outage(500, "etcdserver: request is too large") && !is_an_outage(422, "spec.connection: Required value"));
+    }
 }

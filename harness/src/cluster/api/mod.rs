@@ -54,7 +54,10 @@ async fn answer<T>(action: &str, request: impl Future<Output = kube::Result<T>>)
     let answer = wait::within(action, async {
         match request.await {
             Ok(answer) => Ok(Ok(answer)),
-            Err(kube::Error::Api(status)) => Ok(Err(Refusal { code: status.code, message: status.message })),
+            Err(kube::Error::Api(status)) => match (Refusal { code: status.code, message: status.message }) {
+                source if source.is_an_outage() => Err(Error::Refused { action: action.into(), source }),
+                refusal => Ok(Err(refusal)),
+            },
             // kube declines a name that no path can hold. That is the object's fault, and the server would say the same.
             Err(kube::Error::BuildRequest(kube::core::request::Error::Validation(message))) => {
                 Ok(Err(Refusal { code: http::StatusCode::BAD_REQUEST.as_u16(), message }))
