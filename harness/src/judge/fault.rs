@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::evidence::diff::parts_of;
 use super::evidence::messages::Cause;
 use super::evidence::waits::{SourceFault, Wait};
 use crate::history::Request;
@@ -140,7 +141,7 @@ impl Fault {
 
     /// `field` is written as the API server writes it: `spec.ports[0].name`.
     pub fn at(self, field: &str) -> Self {
-        Self { field: field.split(['.', '[', ']']).filter(|part| !part.is_empty()).map(Into::into).collect(), ..self }
+        Self { field: parts_of(field).map(Into::into).collect(), ..self }
     }
 
     pub fn at_path(self, path: &[String]) -> Self {

@@ -144,10 +144,8 @@ impl<'a> Container<'a> {
         self.spec.has("/readinessProbe") || self.spec.has("/startupProbe")
     }
 
-    /// The seconds from its start before any probe can call it ready.
     pub fn readiness_delay(self) -> i64 {
-        let delays = ["/readinessProbe/initialDelaySeconds", "/startupProbe/initialDelaySeconds"];
-        delays.into_iter().filter_map(|pointer| self.spec.number(pointer)).max().unwrap_or(0)
+        workload::readiness_delay(self.spec)
     }
 
     pub fn running_since(self) -> Option<jiff::Timestamp> {

@@ -80,10 +80,18 @@ pub fn is_selected_by(workload: &Object, service: &Object) -> bool {
     workload.namespace() == service.namespace() && service.has("/spec/selector") && pod_template(workload).is_some_and(picks)
 }
 
-/// The pods that a Service leads to now.
-pub fn ready_behind<'a>(service: &'a Object, store: &'a Store) -> impl Iterator<Item = &'a Object> {
-    let pods = store.in_namespace("", "Pod", service.namespace());
-    pods.filter(move |pod| is_selected_by(pod, service) && pod.holds("Ready") && !pod.is_terminating())
+pub fn arguments(container: &Value) -> Vec<&str> {
+    container.texts("/command").chain(container.texts("/args")).collect()
+}
+
+/// The seconds from a container's start before any probe can call it ready.
+pub fn readiness_delay(container: &Value) -> i64 {
+    let delays = ["/readinessProbe/initialDelaySeconds", "/startupProbe/initialDelaySeconds"];
+    delays.into_iter().filter_map(|pointer| container.number(pointer)).max().unwrap_or(0)
+}
+
+pub fn storage_class(claim: &Object) -> Key {
+    Key::new("storage.k8s.io", "StorageClass", "", claim.text("/spec/storageClassName"))
 }
 
 pub fn mounted_secrets(pod: &Object) -> impl Iterator<Item = Key> {

@@ -9,7 +9,7 @@ use super::{Context, Reaction, StandIn};
 use crate::cluster::{Api, VOLUMES};
 use crate::error::Result;
 use crate::history::Entry;
-use crate::model::{Json, Key, Object, PROVISIONER, Part, selector::HOSTNAME};
+use crate::model::{Json, Key, Object, PROVISIONER, Part, selector::HOSTNAME, workload};
 
 const STORAGE_CLASS: &str = "standard";
 
@@ -27,7 +27,7 @@ impl StandIn for Provisioner {
     fn reconcile<'a>(&'a mut self, Context { api, cluster, world, .. }: Context<'a>) -> Reaction<'a> {
         Box::pin(async move {
             let is_ours = |claim: &&Object| {
-                let class = Key::new("storage.k8s.io", "StorageClass", "", claim.text("/spec/storageClassName"));
+                let class = workload::storage_class(claim);
                 world.objects.get(&class).is_some_and(|class| class["provisioner"] == PROVISIONER)
             };
             let mut entries = Vec::new();

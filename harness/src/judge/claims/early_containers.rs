@@ -19,7 +19,6 @@ impl Rule for EarlyContainers {
 
     fn judge(&self, end: &StepEnd) -> Answer {
         let world = end.world;
-        let is_undeclared = |key: &Key| !world.header.declared.iter().any(|pattern| key.matches(pattern));
         let is_synced =
             end.is_converged() && world.current_step().is_some_and(|step| matches!(step.name(), "install" | "upgrade"));
         let workloads = world.manifests().map(|(_, manifest)| manifest.key()).filter(|_| is_synced && !world.runs_containers());
@@ -34,6 +33,6 @@ impl Rule for EarlyContainers {
                 ))
             })
         };
-        Answer { doubts: workloads.filter(is_undeclared).flat_map(doubts).collect(), ..Answer::default() }
+        Answer { doubts: workloads.filter(|key| !world.is_declared(key)).flat_map(doubts).collect(), ..Answer::default() }
     }
 }

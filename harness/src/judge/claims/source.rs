@@ -62,7 +62,7 @@ pub fn template_error(world: &World, words: &str) -> Fault {
 
 /// Says so if the render fails only because Argo CD does not run `helm install`.
 fn blaming_helm(world: &World, fault: Fault) -> Fault {
-    let Some((feature, place)) = world.helm_only.get(&fault.objects[0]).filter(|_| fault.code == Code::RenderError) else {
+    let Some((feature, place)) = world.step.helm_only.get(&fault.objects[0]).filter(|_| fault.code == Code::RenderError) else {
         return fault;
     };
     let why = match feature.as_str() {

@@ -3,17 +3,13 @@
 use serde_json::Value;
 
 use super::{World, rbac};
-use crate::model::{Json, Key, Object, Workload, position, workload};
+use crate::model::{Json, Key, Object, Workload, position, workload, workload::arguments};
 
 pub struct Awaited {
     pub container: String,
     pub object: Key,
     /// Whether the command does nothing but wait for it. A script may give up and go on.
     pub is_certain: bool,
-}
-
-fn arguments(container: &Value) -> Vec<&str> {
-    container.texts("/command").chain(container.texts("/args")).collect()
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

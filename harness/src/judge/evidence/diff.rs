@@ -25,9 +25,13 @@ impl Difference {
     }
 }
 
-/// The JSON pointer for a field as the API server writes it: `spec.ports[0].name`.
+/// The parts of a field as the API server writes it: `spec.ports[0].name`.
+pub fn parts_of(field: &str) -> impl Iterator<Item = &str> {
+    field.split(['.', '[', ']']).filter(|part| !part.is_empty())
+}
+
 pub fn pointer_to(field: &str) -> String {
-    field.split(['.', '[', ']']).filter(|part| !part.is_empty()).map(|part| format!("/{part}")).collect()
+    parts_of(field).map(|part| format!("/{part}")).collect()
 }
 
 pub fn show(value: &Value) -> String {

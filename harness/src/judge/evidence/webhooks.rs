@@ -42,7 +42,9 @@ pub fn absent_behind(world: &World, service: &Key) -> Option<Key> {
 }
 
 pub fn has_ready_pod(world: &World, service: &Key) -> bool {
-    world.objects.get(service).is_some_and(|service| workload::ready_behind(service, &world.objects).next().is_some())
+    let Some(service) = world.objects.get(service) else { return false };
+    let mut pods = world.objects.in_namespace("", "Pod", service.namespace());
+    pods.any(|pod| workload::is_selected_by(pod, service) && pod.holds("Ready") && !pod.is_terminating())
 }
 
 /// Whether something may have given a configuration the certificate authority that its manifest leaves out.

@@ -227,9 +227,7 @@ fn complaint(need: &workload::Need) -> String {
 }
 
 fn probe_delay(pod: &Object) -> Duration {
-    let pointers = ["/readinessProbe/initialDelaySeconds", "/startupProbe/initialDelaySeconds"];
-    let delays = workload::containers(pod).flat_map(|container| pointers.map(|pointer| container.number(pointer)));
-    Duration::from_secs(delays.flatten().max().unwrap_or(0).unsigned_abs())
+    Duration::from_secs(workload::containers(pod).map(workload::readiness_delay).max().unwrap_or(0).unsigned_abs())
 }
 
 /// Creates the declared objects, or fills in their keys, as the pod's own account, so that the real authorizer decides.

@@ -12,8 +12,7 @@ pub fn created_by(pod: &Object) -> Vec<Value> {
 }
 
 fn secret_of(namespace: &str, container: &Value) -> Option<Value> {
-    let words: Vec<_> =
-        container.texts("/command").chain(container.texts("/args")).flat_map(|word| word.splitn(2, '=')).collect();
+    let words: Vec<_> = workload::arguments(container).into_iter().flat_map(|word| word.splitn(2, '=')).collect();
     // A `$(VARIABLE)` here is the pod's own namespace.
     let flag =
         |name: &str| words.windows(2).find(|pair| pair[0] == name).map(|pair| pair[1]).filter(|value| !value.contains('$'));

@@ -49,7 +49,7 @@ impl Analysis<'_> {
             found.extend(simulated.map(|(_, workload)| workload.clone()));
             // A declaration is the whole of what a workload does, and this one has done it.
             found.retain(|key| {
-                !(is_declared(world, key)
+                !(world.is_declared(key)
                     && has_run(key)
                     && world.pods_of(key).all(|pod| workload::is_finished(pod) || pod.holds("Ready")))
             });
@@ -73,7 +73,7 @@ impl Analysis<'_> {
                 if world.objects.get(key).is_some() { Wait::Ready(key.clone()) } else { Wait::Missing(Need::whole(key.clone())) };
             return Vertex::all(vec![start], format!("{may}, and is its likely producer, but has not started"));
         }
-        if world.runs_containers() || is_declared(world, key) {
+        if world.runs_containers() || world.is_declared(key) {
             return Vertex::new(State::Moving, format!("{key} may yet provide {}", describe(wanted)));
         }
         let declaration = match wanted {
@@ -116,9 +116,9 @@ pub fn likeliest(world: &World, producers: Vec<Wait>, name: &str, has_other_lead
         let (pod, _) = world.started_pods.values().find(|(_, workload)| *workload == key)?;
         let is_named = |container: &serde_json::Value| {
             let values = container.list("/env").iter().map(|variable| variable.text("/value"));
-            container.texts("/command").chain(container.texts("/args")).chain(values).any(|text| text.contains(name))
+            workload::arguments(container).into_iter().chain(values).any(|text| text.contains(name))
         };
-        let is_simulated = !world.runs_containers() && !is_declared(world, &key) && world.trusts_silence();
+        let is_simulated = !world.runs_containers() && !world.is_declared(&key) && world.trusts_silence();
         is_simulated.then(|| (workload::containers(pod).any(is_named), !Pod(pod).is_long_running()))
     };
     let best = producers.iter().filter_map(likelihood).max();
@@ -137,8 +137,4 @@ fn describe(node: &Wait) -> String {
         Wait::Kind(kind) => format!("the definition of {}", kind.kind),
         Wait::App(key) | Wait::Ready(key) | Wait::Producer(key, _) => format!("the health of {key}"),
     }
-}
-
-fn is_declared(world: &World, workload: &Key) -> bool {
-    world.header.declared.iter().any(|pattern| workload.matches(pattern))
 }

@@ -102,8 +102,7 @@ impl Analysis<'_> {
             return Vertex::all(vec![Wait::Missing(Need::whole(absent))], format!("{says} without it"));
         }
         match webhooks::has_ready_pod(world, &service) {
-            true if world.runs_containers() => Vertex::new(State::Moving, says),
-            true if has_been_silent(world, AGGREGATOR_BACKOFF) => Vertex::undecided(format!(
+            true if !world.runs_containers() && has_been_silent(world, AGGREGATOR_BACKOFF) => Vertex::undecided(format!(
                 "{says} ({}), and its container does not run here. Use --provider kind",
                 last_said(world, &key)
             )),

@@ -81,7 +81,7 @@ impl Analysis<'_> {
                 && world.step.fetches.iter().any(|fetch| fetch.outcome == outcome)
         };
         let lacks_schema = REMOTE_SCHEMA.is_match(message);
-        match world.helm_only.get(key) {
+        match world.step.helm_only.get(key) {
             _ if world.is_format_1() => None,
             _ if HELM_DID_NOT_RUN.iter().any(|mark| message.contains(mark)) => {
                 Some(Vertex::new(State::Broken, format!("Argo CD could not render {key}: {words}")))

@@ -8,7 +8,7 @@ use crate::model::{Json, Key, Object, PROVISIONER};
 impl Analysis<'_> {
     pub(super) fn claim(&mut self, claim: &Object) -> Vertex {
         let (world, key) = (self.world, claim.key());
-        let class = Key::new("storage.k8s.io", "StorageClass", "", claim.text("/spec/storageClassName"));
+        let class = workload::storage_class(claim);
         let is_ours = is_provisioned_here(world, claim);
         let volume = Key::new("", "PersistentVolume", "", claim.text("/spec/volumeName"));
         if world.trusts_silence() && !volume.name.is_empty() && world.objects.get(&volume).is_none() {
@@ -70,7 +70,7 @@ impl Analysis<'_> {
 }
 
 fn class_of<'a>(world: &'a World, claim: &Object) -> Option<&'a Object> {
-    world.objects.get(&Key::new("storage.k8s.io", "StorageClass", "", claim.text("/spec/storageClassName")))
+    world.objects.get(&workload::storage_class(claim))
 }
 
 fn is_provisioned_here(world: &World, claim: &Object) -> bool {

@@ -52,6 +52,8 @@ pub struct Current {
     /// The objects that the controller has tried to write. One whose creation was refused has no name.
     pub attempted: Vec<Key>,
     states: HashSet<u64>,
+    /// By Application, the feature of Helm that its failed render relies on, and where.
+    pub helm_only: BTreeMap<Key, (String, String)>,
     /// Argo CD's own comparison of each OutOfSync object: as a sync would leave it, and as it is.
     pub compared: BTreeMap<Key, (Object, Object)>,
 }
@@ -82,8 +84,6 @@ pub struct World {
     /// The Application that last rendered each object.
     pub renderer: HashMap<Key, Key>,
     pub origins: BTreeMap<Key, String>,
-    /// By Application, the feature of Helm that its failed render relies on, and where.
-    pub helm_only: BTreeMap<Key, (String, String)>,
     /// The fields of the root's objects that follow the time of the render.
     pub clock_bound: Vec<(Key, Vec<String>)>,
     pub lines: BTreeMap<(Key, Vec<String>), usize>,
@@ -129,7 +129,6 @@ impl World {
             touched: BTreeSet::new(),
             renderer: HashMap::new(),
             origins: BTreeMap::new(),
-            helm_only: BTreeMap::new(),
             clock_bound: Vec::new(),
             lines: BTreeMap::new(),
             stood_in: BTreeMap::new(),
@@ -269,6 +268,11 @@ impl World {
     /// The root and all that it has brought about. The cluster is fresh, so that is every new Application.
     pub fn apps(&self) -> impl Iterator<Item = App<'_>> {
         self.objects.of_kind(ARGO, "Application").filter(|app| !self.baseline.contains(&app.key())).map(App)
+    }
+
+    /// Whether `simulate` says what the workload does.
+    pub fn is_declared(&self, workload: &Key) -> bool {
+        self.header.declared.iter().any(|pattern| workload.matches(pattern))
     }
 
     pub fn is_stubbed(&self, app: &Key) -> bool {

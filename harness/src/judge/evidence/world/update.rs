@@ -36,7 +36,9 @@ impl World {
                 self.step.refused_pods.extend(refusal.clone().map(|words| (workload.clone(), words)))
             }
             Entry::Origins(origins) => self.origins.extend(origins.iter().cloned()),
-            Entry::HelmOnly { app, feature, place } => self.helm_only.extend([(app.clone(), (feature.clone(), place.clone()))]),
+            Entry::HelmOnly { app, feature, place } => {
+                self.step.helm_only.extend([(app.clone(), (feature.clone(), place.clone()))])
+            }
             Entry::Mirror(images) => self.mirror.clone_from(images),
             Entry::Request(request) => self.note_request(request),
             Entry::Fetch(fetch) => self.step.fetches.push(fetch.clone()),
@@ -74,7 +76,6 @@ impl World {
             renders_before: self.renders.clone(),
             ..Current::default()
         };
-        self.helm_only.clear();
         (self.changed, self.refreshed) = (self.now, None);
     }
 
