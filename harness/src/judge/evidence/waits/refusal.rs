@@ -71,7 +71,7 @@ impl Analysis<'_> {
                     _ => continue,
                 }
             };
-            let names_it = pod["spec"]["containers"].to_string().contains(&rbac::plural(world, ground)[..5]);
+            let names_it = pod["spec"]["containers"].to_string().contains(&format!("{:.5}", rbac::plural(world, ground)));
             match world.runs_containers() {
                 true => return ailing,
                 // An operator that may change anything was not written to change this.
