@@ -1,8 +1,8 @@
-# Every program that the harness runs, pinned by version, build and SHA-256.
+# Every program that the harness runs. For x86-64 Linux, each is a package pinned by version, build and SHA-256.
 channel: conda-forge
 
-# The first release of each list is the default. Kustomize has the minor version that the Argo CD
-# release ships; `redisImage` is the one in its install manifest.
+# Each list has the newest release first, which is the default. Kustomize has the minor version that the
+# Argo CD release ships; `redisImage` is the one in its install manifest.
 #
 # `helm.shipped` is the Helm in Argo CD's image (its hack/tool-versions.sh). The channel has none of
 # those, so `helm.pinned` is the nearest release that renders alike:
@@ -21,9 +21,19 @@ argocd:
   - {version: "2.12.3", kustomize: "5.4.3", redisImage: "redis:7.0.15-alpine",
     helm: {shipped: "3.15.2", pinned: "3.15.4"}}
 kubernetes:
-  - {version: "1.34.3", nodeImage: "kindest/node:v1.34.3"}
-  - {version: "1.33.4", nodeImage: "kindest/node:v1.33.4"}
-  - {version: "1.32.3", nodeImage: "kindest/node:v1.32.3"}
+  - {version: "1.34.3", nodeImage: "kindest/node:v1.34.3",
+    nodeDigest: "sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48"}
+  - {version: "1.33.4", nodeImage: "kindest/node:v1.33.4",
+    nodeDigest: "sha256:25a6018e48dfcaee478f4a59af81157a437f15e6e140bf103f85a2e7cd0cbbf2"}
+  - {version: "1.32.3", nodeImage: "kindest/node:v1.32.3",
+    nodeDigest: "sha256:b36e76b4ad37b88539ce5e07425f77b29f73a8eaaebf3f1a8bc9c764401d118c"}
+
+# The makers' releases that take the place of a package, from a version of Kubernetes on.
+successors:
+  # Kubernetes itself is tested with etcd 3.6 or later.
+  etcd: {version: "3.6.14", kubernetes: "1.35"}
+  # kind 0.31 writes kubeadm's v1beta3, which 1.37 has dropped. Later ones write v1beta4 from 1.36 on.
+  kind: {version: "0.33.0", kubernetes: "1.36"}
 
 # Packages whose programs load shared libraries, with the packages that hold those.
 libraries:
@@ -56,3 +66,47 @@ packages:
   libgcc-16.2.0-ha9f2e26_7.conda: e031634c3a928f9594eba868bc46ef5230d6571a364a0c63215b06c4563bfcea
   openssl-3.6.5-h781a0a9_0.conda: 9c1533f1cf784f0e250919c0c9762d0b0e6bc727a79290ffb7cea1ceca1d038c
   redis-server-7.2.11-h26f9b46_0.conda: b3c7deed195bd314ae452ba917863039351946188284667556ecdd102e2cf704
+
+# Where other releases come from, and all programs on other platforms. `@archive@` is tar.gz on Linux, and zip on macOS.
+makers:
+  argocd:
+    folder: https://github.com/argoproj/argo-cd/releases/download/v@version@
+    file: argocd-@os@-@arch@
+    checksums: cli_checksums.txt
+  etcd:
+    folder: https://github.com/etcd-io/etcd/releases/download/v@version@
+    file: etcd-v@version@-@os@-@arch@.@archive@
+    checksums: SHA256SUMS
+  helm:
+    folder: https://get.helm.sh
+    file: helm-v@version@-@os@-@arch@.tar.gz
+    checksums: "@file@.sha256sum"
+  kind:
+    folder: https://github.com/kubernetes-sigs/kind/releases/download/v@version@
+    file: kind-@os@-@arch@
+    checksums: "@file@.sha256sum"
+  kubernetes:
+    folder: https://dl.k8s.io/release/v@version@/bin/@os@/@arch@
+    file: "@program@"
+    checksums: "@file@.sha256"
+  kustomize:
+    folder: https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize/v@version@
+    file: kustomize_v@version@_@os@_@arch@.tar.gz
+    checksums: checksums.txt
+argocdSource: https://raw.githubusercontent.com/argoproj/argo-cd/v@version@
+
+# The makers' files that are pinned, with the sums that Argo CD's own build checks (its hack/installers/checksums).
+# Any other is verified against the makers' checksum file.
+checksums:
+  helm-v3.15.2-darwin-arm64.tar.gz: 30143dabc1da9d32c7d6c589fad04b1f1ecc73841393d5823fa21c5d7f5bf8f6
+  helm-v3.15.2-linux-arm64.tar.gz: adcf07b08484b52508e5cbc8b5f4b0b0db50342f7bc487ecd88b8948b680e6a7
+  helm-v3.18.4-darwin-arm64.tar.gz: 041849741550b20710d7ad0956e805ebd960b483fe978864f8e7fdd03ca84ec8
+  helm-v3.18.4-linux-arm64.tar.gz: c0a45e67eef0c7416a8a8c9e9d5d2d30d70e4f4d3f7bea5de28241fffa8f3b89
+  helm-v3.19.4-darwin-arm64.tar.gz: 7e82ca63fe80a298cecefad61d0c10bc47963ff3551e94ab6470be6393a6a74b
+  helm-v3.19.4-linux-arm64.tar.gz: 9e1064f5de43745bdedbff2722a1674d0397bc4b4d8d8196d52a2b730909fe62
+  kustomize_v5.4.3_darwin_arm64.tar.gz: 3e159813a5feae46726fb22736b8764f2dbac83ba982c91ccd0244762456272c
+  kustomize_v5.4.3_linux_arm64.tar.gz: 1b515578b0af12c15d9856720066ce2fe66756d63785b2cbccaf2885beb2381c
+  kustomize_v5.7.1_darwin_arm64.tar.gz: 073e9d16d5a235e2ff83e62d6b76edb5d962adbc33be1e4860c4b3f1f39b33b9
+  kustomize_v5.7.1_linux_arm64.tar.gz: 4261a040217df3bd6896597c3986d1465925726e4f22a945304b5233a4dcdbda
+  kustomize_v5.8.1_darwin_arm64.tar.gz: 8886f8a78474e608cc81234f729fda188a9767da23e28925802f00ece2bab288
+  kustomize_v5.8.1_linux_arm64.tar.gz: 0953ea3e476f66d6ddfcd911d750f5167b9365aa9491b2326398e289fef2c142

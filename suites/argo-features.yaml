@@ -24,21 +24,20 @@ defaults:
   subject: ../charts/hydrated-child
   values: [../charts/hydrated-child/ci/served-values.yaml]
   timeout: 2m
-  expect: {verdict: inconclusive, mentions: [has a `sourceHydrator`, --stub-child shop]}
 scenarios:
-  - {name: hydrator-old-branch, set: [consumer=true]}
-  - {name: hydrator-faulty-branch, set: [folder=faulty], modes: [disconnected]}
-  - {name: hydrator-no-branch, set: [branch=environments/live], modes: [gated]}
-  - {name: hydrator-beside-a-fault, set: [invalid=true], expect: {findings: [sync-failed], mentions: [Service/hydrated-child/web]}}
-  - {name: hydrator-stubbed, stubChildren: [shop], expect: {verdict: pass}}
----
-defaults:
-  nightly: true
-  timeout: 2m
-  expect: {verdict: inconclusive, mentions: [has a `sourceHydrator`, Check its `drySource`]}
-scenarios:
-  - {name: hydrator-root-old-branch, subject: ../charts/hydrated-child/application.yaml}
-  - {name: hydrator-root-no-branch, subject: ../charts/hydrated-child/new-application.yaml}
+  - name: hydrator
+    set: [children.till=other]
+    modes: [gated+disconnected]
+    steps: [install, settle, assert: {always: {object: ConfigMap/other}}]
+    expect: {mentions: [hydrator.enabled]}
+  - {name: hydrator-staged, set: [staged=true], expect: {mentions: [promoted from]}}
+  - {name: hydrator-faulty, set: [children.shop=faulty], expect: {findings: [sync-failed], mentions: [Service/hydrated-child/web]}}
+  - {name: hydrator-no-dry-folder, set: [children.shop=absent], expect: {findings: [render-error], mentions: [dry/absent]}}
+  - name: hydrator-switched-off
+    controllerEnv: [ARGOCD_HYDRATOR_ENABLED=false]
+    expect: {verdict: inconclusive, mentions: [has a `sourceHydrator`, --stub-child shop]}
+  - {name: hydrator-stubbed, stubChildren: [shop]}
+  - {name: hydrator-root, subject: ../charts/hydrated-child/application.yaml, values: []}
 ---
 # The verdicts that the fault grid takes to be true.
 defaults:

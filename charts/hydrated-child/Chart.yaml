@@ -1,4 +1,4 @@
 apiVersion: v2
 name: hydrated-child
 version: 1.0.0
-description: A child has a sourceHydrator, so Argo CD reads what an earlier commit rendered to. branch/ stands for that.
+description: Children with a sourceHydrator, which render a folder of dry/ to one branch and sync that.

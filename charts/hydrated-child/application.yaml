@@ -1,15 +1,13 @@
-# The same as a root. Argo CD ignores `source` here, though it names what is synced.
+# The same as a root, which is synced by hand.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
   name: hydrated-root
 spec:
   project: default
-  source: {repoURL: "@repo@", path: "@path@/branch/sound", targetRevision: main}
   sourceHydrator:
-    drySource: {repoURL: "@repo@", path: charts/shop, targetRevision: HEAD}
-    syncSource: {targetBranch: main, path: "@path@/branch/sound"}
+    drySource: {repoURL: "@repo@", path: "@path@/dry/sound", targetRevision: HEAD}
+    syncSource: {targetBranch: environments/live, path: root}
   destination: {server: "https://kubernetes.default.svc", namespace: hydrated-root}
   syncPolicy:
-    automated: {}
     syncOptions: [CreateNamespace=true]

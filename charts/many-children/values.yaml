@@ -3,3 +3,5 @@ child: ""
 source: {}
 argocd: {namespace: argocd, account: argocd-application-controller}
 children: 5
+# The children are dealt out to the hub and this many spokes.
+spokes: 0

@@ -14,9 +14,14 @@ kubeadmConfigPatches:
         - {name: audit-log, hostPath: /var/log/syncproof, mountPath: /var/log/syncproof, pathType: DirectoryOrCreate}
     # With one of each there is nothing to elect, and a restored lease would take 15 s to expire.
     controllerManager:
-      extraArgs: {leader-elect: "false"}
+      # Its start asks for an account and a token for each controller, which the usual burst of 30 spreads over 2 s.
+      extraArgs: {leader-elect: "false", kube-api-burst: "300"}
     scheduler:
       extraArgs: {leader-elect: "false"}
     etcd:
       local:
         extraArgs: {unsafe-no-fsync: "true", heartbeat-interval: "20", election-timeout: "100"}
+  # A new cluster's DNS would otherwise wait up to a second for its rules.
+  - |
+    kind: KubeProxyConfiguration
+    iptables: {minSyncPeriod: 50ms}

@@ -1,2 +1,2 @@
-# OpenShift's common APIs exist, as stubs.
+# OpenShift's common APIs exist, with stand-ins for its admission, its controllers and OLM.
 openshiftStubs: true

@@ -19,6 +19,9 @@ pub trait Run {
     /// The same, for input that is too large to hold in memory.
     async fn bytes_from(&mut self, input: File) -> Result<Vec<u8>>;
 
+    /// For output that is too large to hold in memory.
+    async fn write_to(&mut self, input: &[u8], output: Stdio) -> Result<()>;
+
     /// Standard output and standard error of a successful run.
     async fn text_and_warnings(&mut self) -> Result<(String, String)>;
 
@@ -29,15 +32,19 @@ pub trait Run {
 
 impl Run for Command {
     async fn bytes(&mut self, input: &[u8]) -> Result<Vec<u8>> {
-        Ok(run(self.stdin(Stdio::piped()), input).await?.stdout)
+        Ok(run(self.stdin(Stdio::piped()).stdout(Stdio::piped()), input).await?.stdout)
     }
 
     async fn bytes_from(&mut self, input: File) -> Result<Vec<u8>> {
-        Ok(run(self.stdin(input), &[]).await?.stdout)
+        Ok(run(self.stdin(input).stdout(Stdio::piped()), &[]).await?.stdout)
+    }
+
+    async fn write_to(&mut self, input: &[u8], output: Stdio) -> Result<()> {
+        run(self.stdin(Stdio::piped()).stdout(output), input).await.map(drop)
     }
 
     async fn text_and_warnings(&mut self) -> Result<(String, String)> {
-        let output = run(self, &[]).await?;
+        let output = run(self.stdout(Stdio::piped()), &[]).await?;
         Ok((String::from_utf8_lossy(&output.stdout).into(), String::from_utf8_lossy(&output.stderr).into()))
     }
 }
@@ -47,7 +54,7 @@ impl Run for Command {
 async fn run(command: &mut Command, input: &[u8]) -> Result<std::process::Output> {
     let (program, started) = (PathBuf::from(command.as_std().get_program()), Instant::now());
     tracing::debug!("starting");
-    let spawned = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let spawned = command.stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|source| Error::NotStarted { program: program.clone(), source })?;
     let stdin = child.stdin.take();
     let feed = async move {

@@ -52,7 +52,7 @@ impl Refusal {
         self.code >= 500 && marks.iter().any(|mark| self.message.contains(mark)) && !is_about_the_object
     }
 
-    /// The harness installs no webhook and no admission policy, so such a refusal came with the scenario.
+    /// Such a refusal came with the scenario: the harness's own webhooks refuse only what the platform would.
     pub fn is_admissions(&self) -> bool {
         self.message.contains("webhook") || self.message.contains("AdmissionPolicy")
     }

@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, KeyUsagePurpose};
 use rustls::crypto::CryptoProvider;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_rustls::{TlsAcceptor, server::TlsStream};
 
 use crate::error::{Attempt, Result};
 
@@ -35,14 +38,37 @@ impl Authority {
         self.0.pem()
     }
 
+    pub fn key_pem(&self) -> String {
+        self.0.key().serialize_pem()
+    }
+
     /// A server certificate for a host name or address.
     pub fn issue(&self, host: &str) -> Result<(rcgen::Certificate, KeyPair)> {
+        self.issue_for(vec![host.into()])
+    }
+
+    pub fn issue_for(&self, hosts: Vec<String>) -> Result<(rcgen::Certificate, KeyPair)> {
+        let action = format!("issue a certificate for {}", hosts.join(", "));
         let issue = || {
             let key = KeyPair::generate()?;
-            let mut params = CertificateParams::new([host.to_owned()])?;
+            let mut params = CertificateParams::new(hosts)?;
             params.use_authority_key_identifier_extension = true;
             Ok::<_, rcgen::Error>((params.signed_by(&key, &self.0)?, key))
         };
-        issue().attempt(format!("issue a certificate for {host}"))
+        issue().attempt(action)
     }
+
+    /// What a TLS server presents as that host.
+    pub fn identity(&self, host: &str) -> Result<Arc<CertifiedKey>> {
+        let (certificate, key) = self.issue(host)?;
+        CertifiedKey::from_der(vec![certificate.der().clone()], key.into(), &crypto()).map(Arc::new).attempt("set up TLS")
+    }
+}
+
+/// Shakes hands as a server.
+pub async fn accept<S: AsyncRead + AsyncWrite + Unpin>(stream: S, identity: Arc<CertifiedKey>) -> Result<TlsStream<S>> {
+    let builder = rustls::ServerConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
+    let config =
+        builder.attempt("set up TLS")?.with_no_client_auth().with_cert_resolver(Arc::new(SingleCertAndKey::from(identity)));
+    TlsAcceptor::from(Arc::new(config)).accept(stream).await.attempt("shake hands")
 }

@@ -22,8 +22,12 @@ spec:
     {{- toYaml $.Values.source | nindent 4 }}
     helm:
       valuesObject: {child: "part-{{ . }}"}
-  destination: {server: "https://kubernetes.default.svc", namespace: "{{ $.Release.Namespace }}"}
+  destination:
+    {{- $cluster := mod . (add1 $.Values.spokes) }}
+    name: {{ ternary "in-cluster" (print "spoke-" $cluster) (eq $cluster 0) }}
+    namespace: "{{ $.Release.Namespace }}"
   syncPolicy:
     automated: {prune: true, selfHeal: true}
+    syncOptions: [CreateNamespace=true]
 {{- end }}
 {{- end }}

@@ -13,7 +13,7 @@ apiVersion: operators.coreos.com/v1alpha1
 kind: Subscription
 metadata:
   name: database
-spec: {name: database, channel: stable}
+spec: {name: database, channel: stable, source: redhat-operators, sourceNamespace: openshift-marketplace}
 ---
 apiVersion: argoproj.io/v1alpha1
 kind: Application

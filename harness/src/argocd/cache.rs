@@ -9,9 +9,14 @@ use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::error::{Attempt, Result};
-use crate::model::{App, Json, Object};
+use crate::model::{App, Json, Key, Object};
 
-pub struct ManifestCache(MultiplexedConnection);
+#[derive(Clone)]
+pub struct ManifestCache {
+    connection: MultiplexedConnection,
+    /// Argo CD's namespace. Keys name that of an Application only if it is another.
+    home: String,
+}
 
 /// A cache entry. Every write restarts its time to live, so a later expiry means a newer render.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,26 +26,66 @@ pub struct CacheKey {
 }
 
 impl ManifestCache {
-    pub async fn connect(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, password: &str) -> Result<Self> {
-        let login = redis::RedisConnectionInfo::default().set_password(password);
+    pub async fn connect(
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+        password: &str,
+        home: &str,
+    ) -> Result<Self> {
+        let login = redis::RedisConnectionInfo::default();
+        let login = if password.is_empty() { login } else { login.set_password(password) };
         let config = redis::AsyncConnectionConfig::new().set_response_timeout(Some(crate::wait::patience()));
         // That timeout does not cover the login.
         let connecting =
             async { MultiplexedConnection::new_with_config(&login, stream, config).await.attempt("log in to Redis") };
         let (connection, driver) = crate::wait::within("Redis", connecting).await?;
         tokio::spawn(driver);
-        Ok(Self(connection))
+        Ok(Self { connection, home: home.into() })
+    }
+
+    /// Drops what an Argo CD that outlives our scenarios remembers of them: the renders of all but the Applications in
+    /// `apps`, and the refs of our repositories. Either would be taken for this scenario's.
+    pub async fn forget(&mut self, apps: &[String], is_ours: impl Fn(&str) -> bool) -> Result<()> {
+        let keys: Vec<String> =
+            redis::cmd("KEYS").arg("*").query_async(&mut self.connection).await.attempt("list Argo CD's cache")?;
+        let is_stale = |key: &&String| match key.split('|').collect::<Vec<_>>()[..] {
+            ["mfst", _, app, ..] => !apps.iter().any(|known| known == app),
+            ["git-refs" | "helm-index", url, ..] => is_ours(url),
+            _ => false,
+        };
+        for key in keys.iter().filter(is_stale) {
+            redis::cmd("DEL").arg(key).exec_async(&mut self.connection).await.attempt("forget an earlier scenario")?;
+        }
+        Ok(())
+    }
+
+    /// Since 3.0, Argo CD keeps the health of an Application's objects in this cache, unless told to put it in the status.
+    pub async fn with_health(&mut self, app: Object) -> Result<Object> {
+        if app.text("/status/resourceHealthSource") != "appTree" {
+            return Ok(app);
+        }
+        let pattern = format!("app|resources-tree|{}|*", App(&app).instance_name(&self.home));
+        let keys: Vec<String> = redis::cmd("KEYS").arg(pattern).query_async(&mut self.connection).await.attempt("list trees")?;
+        let mut app = app.into_value();
+        for key in keys {
+            let packed: Vec<u8> = redis::cmd("GET").arg(key).query_async(&mut self.connection).await.attempt("read a tree")?;
+            let tree = unpack(&packed).unwrap_or_default();
+            for resource in app["status"].get_mut("resources").and_then(Value::as_array_mut).into_iter().flatten() {
+                let node = tree.list("/nodes").iter().find(|node| Key::referred_by(node) == Key::referred_by(resource));
+                node.filter(|node| node.has("/health")).into_iter().for_each(|node| resource["health"] = node["health"].clone());
+            }
+        }
+        Ok(app.into())
     }
 
     /// The newest entry for each of the Application's sources that renders something.
     pub async fn entries(&mut self, app: App<'_>) -> Result<Vec<CacheKey>> {
         // Keys are `mfst|tracking|application|revision|namespace|hash|format`.
-        let pattern = format!("mfst|*|{}|*|{}|*", app.0.name(), app.destination_namespace());
+        let pattern = format!("mfst|*|{}|*|{}|*", app.instance_name(&self.home), app.destination_namespace());
         let keys: Vec<String> =
-            redis::cmd("KEYS").arg(pattern).query_async(&mut self.0).await.attempt("list Argo CD's renders")?;
+            redis::cmd("KEYS").arg(pattern).query_async(&mut self.connection).await.attempt("list Argo CD's renders")?;
         let (revisions, mut entries) = (app.revisions(), Vec::new());
         for key in keys.into_iter().filter(|key| key.split('|').nth(3).is_some_and(|revision| revisions.contains(&revision))) {
-            let expires = redis::cmd("PEXPIRETIME").arg(&key).query_async(&mut self.0).await.attempt("date a render")?;
+            let expires = redis::cmd("PEXPIRETIME").arg(&key).query_async(&mut self.connection).await.attempt("date a render")?;
             entries.push(CacheKey { expires, key });
         }
         entries.sort();
@@ -50,9 +95,10 @@ impl ManifestCache {
     /// Each object that the controller last found OutOfSync in an Application: as a sync would leave it, and as it is.
     pub async fn comparisons(&mut self, app: &str) -> Result<Vec<(Object, Object)>> {
         let pattern = format!("app|managed-resources|{app}|*");
-        let keys: Vec<String> = redis::cmd("KEYS").arg(pattern).query_async(&mut self.0).await.attempt("list comparisons")?;
+        let keys: Vec<String> =
+            redis::cmd("KEYS").arg(pattern).query_async(&mut self.connection).await.attempt("list comparisons")?;
         let Some(key) = keys.first() else { return Ok(Vec::new()) };
-        let packed: Vec<u8> = redis::cmd("GET").arg(key).query_async(&mut self.0).await.attempt("read a comparison")?;
+        let packed: Vec<u8> = redis::cmd("GET").arg(key).query_async(&mut self.connection).await.attempt("read a comparison")?;
         let forms = |resource: &Value| {
             let form = |field| serde_json::from_str(resource.text(field)).ok().filter(Value::is_object).map(Object::from);
             form("/predictedLiveState").zip(form("/normalizedLiveState")).filter(|_| resource.is_true("/modified"))
@@ -65,7 +111,8 @@ impl ManifestCache {
     pub async fn manifests(&mut self, entries: &[CacheKey]) -> Result<Option<Vec<Object>>> {
         let mut objects = Vec::new();
         for entry in entries {
-            let packed: Vec<u8> = redis::cmd("GET").arg(&entry.key).query_async(&mut self.0).await.attempt("read a render")?;
+            let packed: Vec<u8> =
+                redis::cmd("GET").arg(&entry.key).query_async(&mut self.connection).await.attempt("read a render")?;
             if packed.is_empty() {
                 return Ok(None);
             }

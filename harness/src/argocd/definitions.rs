@@ -73,7 +73,7 @@ mod tests {
 
     use super::*;
     use crate::model::Json;
-    use crate::pins::pins;
+    use crate::pins::{Purpose, pins};
 
     /// Every field path with its type and whether it is required. Generators are left open by design.
     fn paths(schema: &Value, path: &str, found: &mut BTreeSet<String>) {
@@ -110,7 +110,8 @@ mod tests {
 
     #[test]
     fn a_field_exists_only_from_its_release_on() {
-        let has_skip_tests = |version| schema(&FIELDS["helm"], pins().argocd(version).unwrap()).has("/properties/skipTests");
+        let has_skip_tests =
+            |version| schema(&FIELDS["helm"], pins().argocd(version, Purpose::Running).unwrap()).has("/properties/skipTests");
         assert!(has_skip_tests("3.1") && !has_skip_tests("2.12"));
     }
 }

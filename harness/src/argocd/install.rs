@@ -1,60 +1,48 @@
-//! The objects and command lines of one Argo CD instance. Both providers run exactly these.
+//! The objects of one Argo CD instance. Both providers install exactly these.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::components::{Component, SET_CONTROLLER};
 use super::definitions::own_definitions;
 use crate::error::{Attempt, Error, Result};
-use crate::model::{CRD, IN_CLUSTER, Json, Object, RBAC};
+use crate::model::{ARGO, CRD, Features, IN_CLUSTER, Json, Object, RBAC};
 use crate::scenario::{Rights, Scenario};
-use crate::{data, digest, files, yaml};
+use crate::toolchain::Toolchain;
+use crate::workspace::Plugin;
+use crate::{data, digest, files, outward, wait, yaml};
 
-const SET_CONTROLLER: &str = "argocd-applicationset-controller";
+pub(super) const APPLICATION_NAMESPACES: &str = "ARGOCD_APPLICATION_NAMESPACES";
+pub(super) const HYDRATOR: &str = "ARGOCD_HYDRATOR_ENABLED";
 
+#[derive(Clone)]
 pub struct Installation {
     pub namespace: String,
     pub account: String,
     pub rights: Rights,
     pub definitions: Vec<Object>,
+    pub features: Features,
+    pub(super) plugins: Vec<Plugin>,
     settings: BTreeMap<String, String>,
-    controller_env: Vec<(String, String)>,
+    pub(super) controller_env: Vec<(String, String)>,
     binding: String,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Component {
-    RepoServer,
-    Controller,
-    ApplicationSets,
-}
-
-/// Where the components find each other, which is the provider's business.
-#[derive(Clone, Default)]
-pub struct Wiring {
-    pub redis: String,
-    pub redis_password: String,
-    pub repo_server: String,
-    pub proxy_url: String,
-    pub authority_file: String,
-    /// A folder that the components may write to.
-    pub scratch: String,
-}
-
-impl Component {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::RepoServer => "argocd-repo-server",
-            Self::Controller => "argocd-application-controller",
-            Self::ApplicationSets => SET_CONTROLLER,
-        }
-    }
+/// Whether the controller may look after Applications in every namespace.
+fn may_manage_all_applications(rights: &Rights) -> bool {
+    rights.cluster_rules.iter().any(|rule| {
+        let covers = |list, wanted| rule.texts(list).any(|listed| listed == "*" || listed == wanted);
+        covers("/apiGroups", ARGO) && covers("/resources", "applications") && covers("/verbs", "*")
+    })
 }
 
 async fn upstream_manifests(place: &str) -> Result<Vec<Object>> {
     let text = match place.contains("://") {
         true => {
-            async { reqwest::get(place).await?.error_for_status()?.text().await }.await.attempt(format!("download {place}"))?
+            let client = outward::client()?.read_timeout(wait::patience());
+            let download = async { client.build()?.get(place).send().await?.error_for_status()?.text().await };
+            download.await.attempt(format!("download {place}")).map_err(outward::advised)?
         }
         false => files::read_input(place.as_ref())?,
     };
@@ -68,13 +56,16 @@ async fn upstream_manifests(place: &str) -> Result<Vec<Object>> {
 }
 
 impl Installation {
-    pub async fn new(scenario: &Scenario) -> Result<Self> {
+    pub async fn new(toolchain: &Toolchain, scenario: &Scenario) -> Result<Self> {
         let release = scenario.versions.argocd;
         let mut groups: BTreeMap<String, BTreeMap<String, String>> = data::parsed("argocd/settings.yaml");
         groups.retain(|since, _| release.at_least(since));
         let mut definitions = own_definitions(release);
-        if let Some(place) = &scenario.options.argocd.manifests {
-            let upstream = upstream_manifests(&place.replace("@version@", &release.version)).await?;
+        let chosen = scenario.options.argocd.manifests.as_ref().map(|place| place.replace("@version@", &release.version));
+        // Our own definitions would prune the fields that a release has added.
+        let shipped = toolchain.shipped(release).await?.map(|shipped| shipped.manifests.display().to_string());
+        if let Some(place) = chosen.or(shipped) {
+            let upstream = upstream_manifests(&place).await?;
             let data = upstream.iter().filter(|object| object.name() == "argocd-cm").flat_map(|map| map.entries("/data"));
             groups.insert("3.0".into(), data.map(|(key, value)| (key.clone(), value.text("").into())).collect());
             definitions = upstream.into_iter().filter(|object| object.kind() == CRD).collect();
@@ -88,7 +79,17 @@ impl Installation {
         settings.extend(gate.chain(scenario.mode.argocd_cm.clone()));
         let (namespace, account) = (scenario.argocd_namespace().to_owned(), scenario.controller_account());
         let pairs = scenario.options.argocd.controller_env.iter().filter_map(|pair| pair.split_once('='));
+        let chosen = |wanted| pairs.clone().rfind(|(name, _)| *name == wanted).map(|(_, value)| value);
+        let watched = chosen(APPLICATION_NAMESPACES).or(may_manage_all_applications(&scenario.mode.rights).then_some("*"));
+        let plugins = Plugin::read_all(&scenario.options.subject.plugins)?;
+        let features = Features {
+            application_namespaces: watched.iter().flat_map(|list| list.split(',')).map(|name| name.trim().into()).collect(),
+            hydrates: release.at_least("3.1") && chosen(HYDRATOR).is_none_or(|value| value.eq_ignore_ascii_case("true")),
+            plugins: plugins.iter().map(|plugin| plugin.name.clone()).collect(),
+        };
         Ok(Self {
+            features,
+            plugins,
             binding: if scenario.options.argocd.instance.is_some() { format!("{namespace}-{account}") } else { account.clone() },
             controller_env: pairs.map(|(name, value)| (name.into(), value.into())).collect(),
             rights: scenario.mode.rights.clone(),
@@ -97,6 +98,11 @@ impl Installation {
             definitions,
             settings,
         })
+    }
+
+    /// As the GitOps operator installs it on a spoke, where only a Policy can widen its rights.
+    pub fn on_a_spoke(&self) -> Self {
+        Self { rights: data::parsed("rights/operator.yaml"), ..self.clone() }
     }
 
     pub fn account_of(&self, component: Component) -> &str {
@@ -168,49 +174,5 @@ impl Installation {
             "roleRef": {"apiGroup": RBAC, "kind": role_kind, "name": role},
             "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": self.namespace}],
         })
-    }
-
-    pub fn arguments(&self, component: Component, wiring: &Wiring) -> Vec<String> {
-        let (host, port) = wiring.repo_server.split_once(':').unwrap_or_default();
-        let (redis, server, namespace) = (&wiring.redis, &wiring.repo_server, &self.namespace);
-        let line = match component {
-            Component::RepoServer => {
-                format!("--address={host} --port={port} --metrics-address=127.0.0.1 --metrics-port=0 --disable-tls")
-            }
-            Component::Controller => {
-                format!(
-                    "--namespace={namespace} --repo-server={server} --repo-server-plaintext --metrics-port=0 --persist-resource-health"
-                )
-            }
-            // Progressive syncs change only a set that asks for a RollingSync. Without them its steps are ignored.
-            Component::ApplicationSets => format!(
-                "--namespace={namespace} --argocd-repo-server={server} --repo-server-plaintext --enable-progressive-syncs
-                 --metrics-addr=0 --probe-addr=0 --webhook-addr=127.0.0.1:0"
-            ),
-        };
-        let cache = (component != Component::ApplicationSets).then(|| format!("--redis={redis}"));
-        line.split_whitespace().chain(["--logformat=text"]).map(Into::into).chain(cache).collect()
-    }
-
-    pub fn environment(&self, component: Component, wiring: &Wiring) -> Vec<(String, String)> {
-        let scratch = &wiring.scratch;
-        let mut variables = vec![
-            ("ARGOCD_BINARY_NAME", component.name().to_owned()),
-            ("ARGOCD_GPG_ENABLED", "false".into()),
-            ("REDIS_PASSWORD", wiring.redis_password.clone()),
-            ("HOME", scratch.clone()),
-            ("TMPDIR", scratch.clone()),
-        ];
-        if component == Component::RepoServer {
-            variables
-                .extend(["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, wiring.proxy_url.clone())));
-            variables.extend(["SSL_CERT_FILE", "GIT_SSL_CAINFO"].map(|name| (name, wiring.authority_file.clone())));
-            variables.extend(
-                ["ARGOCD_TLS_DATA_PATH", "ARGOCD_SSH_DATA_PATH", "ARGOCD_PLUGINSOCKFILEPATH"].map(|name| (name, scratch.clone())),
-            );
-            variables.push(("ARGOCD_ASK_PASS_SOCK", format!("{scratch}/ask-pass.sock")));
-        }
-        let chosen = self.controller_env.iter().filter(|_| component == Component::Controller).cloned();
-        variables.into_iter().map(|(name, value)| (name.into(), value)).chain(chosen).collect()
     }
 }

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use crate::cluster::{docker, docker::Engine};
+use crate::cluster::docker::Engine;
 use crate::command::{Run, command};
 use crate::error::Result;
 use crate::model::Provider;
 use crate::runner::default_jobs;
-use crate::toolchain::Toolchain;
+use crate::toolchain::{Toolchain, check_local, check_platform};
 
 const GIB: u64 = 1 << 30;
 
@@ -48,32 +48,23 @@ fn inotify(name: &str, needed: u64) -> Diagnosis {
 }
 
 async fn engine() -> Vec<Diagnosis> {
-    let info = match Engine::connect().await {
-        Ok(engine) => engine.0.info().await.unwrap_or_default(),
+    let engine = match Engine::connect().await {
+        Ok(engine) => engine,
         Err(error) => return vec![Err(error.to_string())],
     };
-    let version = info.cgroup_version.map(|version| version.to_string()).unwrap_or_default();
-    let is_rootless = info.security_options.iter().flatten().any(|option| option.contains("rootless"));
-    let cgroups = match version == "1" && is_rootless {
+    let cgroups = match engine.cgroup_version == "1" && engine.is_rootless() {
         true => Err("rootless Docker needs cgroup v2; boot with systemd.unified_cgroup_hierarchy=1".into()),
-        false => Ok(format!("cgroup v{version}")),
+        false => Ok(format!("cgroup v{}", engine.cgroup_version)),
     };
-    vec![Ok(format!("Docker {} answers at {}", info.server_version.unwrap_or_default(), docker::host())), cgroups]
+    vec![Ok(format!("Docker {} answers, on {}", engine.server_version, engine.operating_system)), cgroups]
 }
 
 /// Succeeds when at least one provider can run.
 pub async fn run() -> Result<u8> {
     let cache = Toolchain::new(Default::default()).cache;
-    let platform = match cfg!(all(target_os = "linux", target_arch = "x86_64")) {
-        true => Ok("x86-64 Linux".into()),
-        false => Err("programs are pinned for x86-64 Linux only".into()),
-    };
+    let platform = check_platform().map_err(|error| error.to_string());
     let shared = [platform, program("git", "--version", "git").await, disk(&std::env::temp_dir(), 1)];
-    let local = vec![
-        program("setsid", "--version", "util-linux").await,
-        program("tail", "--version", "coreutils").await,
-        disk(&cache, 2),
-    ];
+    let local = vec![check_local().await.map_err(|error| error.to_string()), disk(&cache, 2)];
     let clusters = default_jobs(Provider::Kind) as u64;
     let mut kind = engine().await;
     kind.extend([inotify("max_user_instances", 64 * clusters), inotify("max_user_watches", 8192 * clusters), disk(&cache, 8)]);

@@ -7,14 +7,14 @@ use super::inventory::additions;
 use crate::cluster::LOCAL_PROGRAMS;
 use crate::error::{Error, Result};
 use crate::model::Provider;
-use crate::pins::{Versions, pins};
+use crate::pins::{Purpose, Versions, pins};
 use crate::scenario::Options;
 use crate::suite;
 use crate::toolchain::{ImageSource, Toolchain};
 
 #[derive(clap::Subcommand)]
 pub enum ImagesCommand {
-    /// Download the pinned programs, assemble the images from packages, and print where they are cached
+    /// Download the programs, assemble the images from packages, and print where they are cached
     Build(Wanted),
     /// Print the images, charts and repositories that a subject needs, as a --mirror-list
     List {
@@ -34,10 +34,10 @@ pub enum ImagesCommand {
 
 #[derive(clap::Args)]
 pub struct Wanted {
-    /// Argo CD versions [default: 3.4]
+    /// Argo CD versions: pinned ones, others in full, or paths [default: 3.4]
     #[arg(long, value_name = "VERSION", value_delimiter = ',', env = "SYNCPROOF_ARGOCD")]
     argocd: Vec<String>,
-    /// Kubernetes versions [default: 1.34]
+    /// Kubernetes versions: pinned ones, others in full, or paths [default: 1.34]
     #[arg(long, value_name = "VERSION", value_delimiter = ',', env = "SYNCPROOF_KUBERNETES")]
     kubernetes: Vec<String>,
     /// Only what this provider needs [default: both]
@@ -56,18 +56,19 @@ impl Wanted {
             |chosen: &[String], default: &String| if chosen.is_empty() { vec![default.clone()] } else { chosen.to_vec() };
         let argocd = or_default(&self.argocd, &defaults.argocd.version)
             .iter()
-            .map(|version| pins().argocd(version))
+            .map(|version| pins().argocd(version, Purpose::Running))
             .collect::<Result<Vec<_>>>()?;
         let kubernetes = or_default(&self.kubernetes, &defaults.kubernetes.version)
             .iter()
-            .map(|version| pins().kubernetes(version))
+            .map(|version| pins().kubernetes(version, Purpose::Running))
             .collect::<Result<Vec<_>>>()?;
         let mut places = BTreeSet::new();
         for versions in argocd.iter().flat_map(|argocd| kubernetes.iter().map(|kubernetes| Versions { argocd, kubernetes })) {
-            let local = LOCAL_PROGRAMS.iter().filter(|_| self.provider != Some(Provider::Kind));
+            let local = LOCAL_PROGRAMS.iter().filter(|_| matches!(self.provider, None | Some(Provider::Local)));
             let kind = ["kind", "helm", "kustomize", "argocd"].iter().filter(|_| self.provider != Some(Provider::Local));
             let programs = futures::future::try_join_all(local.chain(kind).map(|name| toolchain.program(name, versions))).await?;
-            places.extend(programs.iter().filter_map(|program| program.ancestors().nth(2)).map(PathBuf::from));
+            let manifests = versions.argocd.shipped().map(|shipped| &shipped.manifests);
+            places.extend(programs.iter().chain(manifests).filter_map(|file| toolchain.entry_of(file)));
             if self.provider != Some(Provider::Local) {
                 let images = toolchain.kind_images(self.images, versions).await?;
                 let all = [&images.node, &images.argocd, &images.redis, &images.registry, &images.toolbox]
@@ -80,7 +81,15 @@ impl Wanted {
     }
 }
 
-pub async fn run(command: ImagesCommand) -> Result<u8> {
+pub fn run(command: ImagesCommand) -> Result<u8> {
+    match command {
+        // It may start a cluster, which a signal must not leave behind.
+        ImagesCommand::List { .. } => super::execution::interruptibly(|| carry_out(command)),
+        _ => super::runtime()?.block_on(carry_out(command)),
+    }
+}
+
+async fn carry_out(command: ImagesCommand) -> Result<u8> {
     let toolchain = Toolchain::new(Default::default());
     let text = match command {
         ImagesCommand::Build(wanted) => {

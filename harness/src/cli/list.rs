@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::Choice;
 use crate::error::{Error, Result};
+use crate::pins::{Purpose, Versions};
 use crate::scenario::{Options, Scenario};
 use crate::{report, suite};
 
@@ -34,12 +35,13 @@ enum ListFormat {
 }
 
 fn describe(scenario: &Scenario) -> Value {
-    let versions = scenario.versions;
-    json!({"name": scenario.name, "mode": scenario.mode.name, "argocd": versions.argocd.minor(), "kubernetes": versions.kubernetes.minor()})
+    let Versions { argocd, kubernetes } = scenario.versions;
+    let (argocd, kubernetes) = (argocd.origin.written(&argocd.version), kubernetes.origin.written(&kubernetes.version));
+    json!({"name": scenario.name, "mode": scenario.mode.name, "argocd": argocd, "kubernetes": kubernetes})
 }
 
 pub fn run(arguments: &ListArguments) -> Result<u8> {
-    let plan = suite::expand(&suite::load(&arguments.suites)?, &arguments.options)?;
+    let plan = suite::expand_for(Purpose::Listing, &suite::load(&arguments.suites)?, &arguments.options)?;
     super::remark(&plan.remarks);
     let scenarios = arguments.choice.filtered(plan.scenarios)?;
     let described: Vec<_> = scenarios.iter().map(describe).collect();

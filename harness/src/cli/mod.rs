@@ -2,15 +2,20 @@
 
 mod arguments;
 mod choice;
+mod diff;
 mod doctor;
 mod execution;
+mod fix;
 mod images;
 mod init;
 mod inventory;
 mod list;
+mod provider;
+mod review;
 mod run;
 mod settings;
 pub mod trials;
+mod watch;
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
@@ -21,9 +26,10 @@ use crate::error::{Attempt, Error, Result};
 use crate::history::without_logins;
 use crate::report::{self, Format, Report};
 use crate::scenario::Options;
-use crate::suite::{self, discover::Selection};
+use crate::suite::{self, discover::Selection, discover::Target};
 use choice::Choice;
 use execution::Execution;
+use review::{Comment, Review};
 use settings::Settings;
 
 /// Proves that a chart converges under a real Argo CD, and names the cause when it does not.
@@ -47,6 +53,8 @@ enum Command {
         choice: Choice,
         #[command(flatten)]
         settings: Settings,
+        #[command(flatten)]
+        comment: Comment,
     },
     /// Run suites
     Run {
@@ -58,8 +66,14 @@ enum Command {
         #[command(flatten)]
         settings: Settings,
         #[command(flatten)]
+        comment: Comment,
+        #[command(flatten)]
+        target: Target,
+        #[command(flatten)]
         options: Options,
     },
+    /// Show what the working tree changes in the rendered objects of every Application
+    Diff(diff::DiffArguments),
     /// List the scenarios of suites, and start nothing
     List(list::ListArguments),
     /// Judge stored runs again, and merge shards
@@ -74,7 +88,7 @@ enum Command {
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
-    /// Write a suite and a workflow for the charts in this repository
+    /// Write a suite and a workflow for the roots and charts in this repository
     Init(init::InitArguments),
     /// Build, list and carry images and programs
     #[command(subcommand)]
@@ -86,6 +100,8 @@ enum Command {
         /// Also remove the clusters that --keep left
         #[arg(long)]
         kept: bool,
+        #[command(flatten)]
+        cluster: provider::NamedCluster,
     },
     /// Print a JSON Schema
     Schema {
@@ -116,6 +132,14 @@ fn print(text: &str) -> Result<()> {
     }
 }
 
+/// Byte for byte, unless a terminal would obey what is in it.
+fn print_patch(patch: &str) -> Result<()> {
+    match std::io::IsTerminal::is_terminal(&std::io::stdout()) {
+        true => print(&report::inert(&patch.replace("\r\n", "\n"))),
+        false => std::io::stdout().write_all(patch.as_bytes()).attempt("write to standard output"),
+    }
+}
+
 fn remark(remarks: &[String]) {
     remarks.iter().for_each(|remark| eprintln!("{}", report::inert(&without_logins(remark))));
 }
@@ -131,15 +155,26 @@ fn suite_schema() -> String {
 
 pub fn run() -> Result<u8> {
     match arguments::parse(std::env::args_os()).unwrap_or_else(|error| error.exit()) {
-        Command::Check { subjects, options, selection, choice, settings } => {
+        Command::Check { subjects, options, selection, choice, settings, .. } if settings.watching.watch => {
+            let expand = || suite::expand(&selection.clone().entries(&subjects, &mut Vec::new())?, &options);
+            // Any chart may become one that has changed.
+            watch::run(&expand, &Vec::from_iter(subjects.is_empty().then(|| ".".into())), &choice, &settings)
+        }
+        Command::Run { suites, choice, settings, options, .. } if settings.watching.watch => {
+            watch::run(&|| suite::expand(&suite::load(&suites)?, &options), &suites, &choice, &settings)
+        }
+        Command::Check { subjects, options, mut selection, choice, settings, comment } => {
             let mut remarks = Vec::new();
             let entries = selection.entries(&subjects, &mut remarks)?;
             remark(&remarks);
-            run::run(suite::expand(&entries, &options)?, &choice, &settings, true)
+            let plan = suite::expand(&entries, &options)?;
+            run::run(plan, &choice, &settings, &Review::new(&selection.target, !subjects.is_empty(), &[], comment), true)
         }
-        Command::Run { suites, choice, settings, options } => {
-            run::run(suite::expand(&suite::load(&suites)?, &options)?, &choice, &settings, false)
+        Command::Run { suites, choice, settings, comment, target, options } => {
+            let plan = suite::expand(&suite::load(&suites)?, &options)?;
+            run::run(plan, &choice, &settings, &Review::new(&target, true, &suites, comment), false)
         }
+        Command::Diff(arguments) => diff::run(&arguments),
         Command::List(arguments) => list::run(&arguments),
         Command::Report { folders, format, out } => {
             let merged = report::rejudge::merge(&folders)?;
@@ -149,10 +184,16 @@ pub fn run() -> Result<u8> {
             report::github::publish(&merged).map(|()| merged.exit_code())
         }
         Command::Init(arguments) => init::run(&arguments),
-        Command::Images(command) => runtime()?.block_on(images::run(command)),
+        Command::Images(command) => images::run(command),
         Command::Doctor => runtime()?.block_on(doctor::run()),
-        Command::Clean { kept } => {
-            let removals = runtime()?.block_on(async { sweep(Engine::connect().await.ok().as_ref(), kept).await })?;
+        Command::Clean { kept, cluster } => {
+            let removals = runtime()?.block_on(async {
+                let mut removals = sweep(Engine::connect().await.ok().as_ref(), kept).await?;
+                if let Some(lender) = cluster.open(Default::default()).await? {
+                    removals.extend(lender.clean().await?.then(|| Ok("what a run left in the cluster".into())));
+                }
+                Ok::<_, Error>(removals)
+            })?;
             let lines: String = removals.iter().flatten().map(|what| format!("removed {what}\n")).collect();
             print(if removals.is_empty() { "nothing to remove\n" } else { &lines })?;
             removals.into_iter().try_for_each(|removal| removal.map(drop)).map(|()| 0)

@@ -2,21 +2,22 @@
 
 use std::sync::{Mutex, atomic::Ordering};
 
-use super::{Choice, Execution, Settings};
+use super::{Choice, Execution, Review, Settings};
 use crate::data;
 use crate::error::Result;
 use crate::model::Verdict;
-use crate::report::{Report, github, terminal};
+use crate::report::{Report, terminal};
+use crate::scenario::Scenario;
 use crate::suite::{Expansion, rerun_command};
 
 /// `is_check` shows each result in full, since there is no suite that expects anything.
-pub fn run(mut plan: Expansion, choice: &Choice, settings: &Settings, is_check: bool) -> Result<u8> {
+pub fn run(plan: Expansion, choice: &Choice, settings: &Settings, review: &Review, is_check: bool) -> Result<u8> {
     super::remark(&plan.remarks);
-    let arguments = || std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
-    plan.scenarios.iter_mut().for_each(|scenario| scenario.rerun = rerun_command(arguments(), &scenario.name));
-    let (scenarios, mut report) = settings.prepare(choice, plan.scenarios)?;
+    let (scenarios, mut report) = settings.prepare(choice, with_reruns(plan.scenarios))?;
     if scenarios.is_empty() {
         settings.out.iter().try_for_each(|out| report.write(out))?;
+        // An earlier push's verdict must not stand.
+        review.comments().then(|| review.publish(&report)).transpose()?;
         return super::print("nothing to test\n").map(|()| report.exit_code());
     }
     let execution = Execution::start(settings, &scenarios)?;
@@ -34,25 +35,34 @@ pub fn run(mut plan: Expansion, choice: &Choice, settings: &Settings, is_check: 
     };
     let work = || {
         while let Some(scenario) = next() {
-            let outcome = execution.run(scenario, is_check);
-            let details =
-                if outcome.as_expected && (is_check || settings.keep) { terminal::details(&outcome) } else { String::new() };
+            let outcome = review.run(&execution, scenario, is_check);
+            let is_detailed = is_check || settings.keep || !outcome.left_out.is_empty();
+            let details = if outcome.as_expected && is_detailed { terminal::details(&outcome) } else { String::new() };
             execution.live.print(&(terminal::headline(&outcome) + &details));
             lock().1.add(outcome);
         }
     };
     std::thread::scope(|threads| (0..execution.runner.jobs.min(scenarios.len())).for_each(|_| drop(threads.spawn(work))));
-    let cleaned = execution.clean_up();
-    let report = &lock().1;
+    let report = &mut lock().1;
     let coverage = if is_check && report.scenarios.iter().any(|outcome| outcome.verdict == Verdict::Pass) {
         modes_not_run(report)
     } else {
         String::new()
     };
     execution.live.print(&(coverage + &terminal::summary(report)));
-    settings.out.iter().try_for_each(|out| report.write(out))?;
-    settings.start_baseline(report, execution.runner.interrupted.is_cancelled()).and(github::publish(report)).and(cleaned)?;
+    let fixed = settings.fixing.apply(&execution, &scenarios, report).map(|remarks| execution.live.print(&remarks));
+    let written = settings.out.iter().try_for_each(|out| report.write(out));
+    let cleaned = fixed.and(execution.clean_up());
+    written?;
+    settings.start_baseline(report, execution.runner.interrupted.is_cancelled()).and(review.publish(report)).and(cleaned)?;
     Ok(if execution.runner.met_bad_input.load(Ordering::Relaxed) && report.exit_code() != 1 { 2 } else { report.exit_code() })
+}
+
+/// Gives each the command line of this run, narrowed to it.
+pub fn with_reruns(mut scenarios: Vec<Scenario>) -> Vec<Scenario> {
+    let arguments = || std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    scenarios.iter_mut().for_each(|scenario| scenario.rerun = rerun_command(arguments(), &scenario.name));
+    scenarios
 }
 
 fn modes_not_run(report: &Report) -> String {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::BoolishValueParser;
 
-use super::Choice;
+use super::{Choice, fix::Fixing, provider::ProviderFlags, watch::Watching};
 use crate::error::{AtPath, Error, Result, all_or_errors};
 use crate::model::Verdict;
 use crate::report::Report;
@@ -14,22 +14,11 @@ use crate::suite::baseline::Baseline;
 use crate::toolchain::ImageSource;
 use crate::{files, limits};
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum ProviderChoice {
-    /// kind when Docker answers, else local
-    Auto,
-    /// A kind cluster, where pods really run
-    Kind,
-    /// The control plane as child processes, with simulated pods
-    Local,
-}
-
 #[derive(clap::Args)]
 #[command(next_help_heading = "Running")]
 pub struct Settings {
-    /// Where to run
-    #[arg(long, value_enum, default_value = "auto", env = "SYNCPROOF_PROVIDER")]
-    pub provider: ProviderChoice,
+    #[command(flatten)]
+    pub provider: ProviderFlags,
     /// Which images kind uses
     #[arg(long, value_enum, default_value_t, env = "SYNCPROOF_IMAGES")]
     pub images: ImageSource,
@@ -54,6 +43,10 @@ pub struct Settings {
     /// Accept the findings in this file; if there is none yet, write today's into it
     #[arg(long, value_name = "FILE", env = "SYNCPROOF_BASELINE")]
     baseline: Option<PathBuf>,
+    #[command(flatten)]
+    pub fixing: Fixing,
+    #[command(flatten)]
+    pub watching: Watching,
 }
 
 impl Settings {
@@ -99,8 +92,9 @@ impl Settings {
         let mut baseline = Baseline::default();
         for outcome in report.unexpected() {
             let name = outcome.name.rsplit_once('#').filter(|_| self.repeat > 1).map_or(outcome.name.as_str(), |(name, _)| name);
-            let causes = outcome.findings.iter().flat_map(|finding| finding.causes().map(|cause| (finding.code, cause.cloned())));
-            baseline.accept(name, causes);
+            for finding in &outcome.findings {
+                finding.causes().for_each(|cause| baseline.accept(name, finding.code, &finding.cluster, cause.cloned()));
+            }
         }
         baseline.write(path)?;
         eprintln!("wrote today's findings to {}; from the next run on they are accepted", path.display());

@@ -8,6 +8,7 @@ use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use super::{Choice, Execution, Settings};
 use crate::error::{Error, Result};
+use crate::pins::Purpose;
 use crate::report::{Report, github, terminal};
 use crate::scenario::{Options, Scenario};
 use crate::{files, suite};
@@ -86,7 +87,8 @@ pub fn run(suites: &Path) -> Result<u8> {
         Error::input(format!("in a SYNCPROOF_* variable: {}", error.to_string().lines().next().unwrap_or_default()))
     })?;
     settings.out = settings.out.or_else(default_out);
-    let plan = suite::expand(&suite::load(&[suites.into()])?, &options)?;
+    let purpose = if arguments.list { Purpose::Listing } else { Purpose::Running };
+    let plan = suite::expand_for(purpose, &suite::load(&[suites.into()])?, &options)?;
     super::remark(&plan.remarks);
     let (scenarios, report) = settings.prepare(&choice, plan.scenarios)?;
     let shared = Arc::new(Shared { settings, scenarios, execution: OnceLock::new(), report: report.into() });

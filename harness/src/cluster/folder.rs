@@ -25,10 +25,15 @@ pub(super) enum Ownership {
     Unclaimed,
 }
 
-/// A socket's path has room for 107 bytes, so a long `TMPDIR` cannot hold these folders.
+/// The bytes that a socket's path has room for.
+pub(super) const SOCKET_ROOM: usize = if cfg!(target_os = "linux") { 107 } else { 103 };
+/// The usual `TMPDIR` of macOS has 49, which would leave too few for the name of a plugin.
+const PARENT_ROOM: usize = if cfg!(target_os = "linux") { 50 } else { 30 };
+
+/// These folders hold sockets, so a long `TMPDIR` cannot hold them.
 pub(super) fn parent() -> PathBuf {
     Some(std::env::temp_dir())
-        .filter(|folder| folder.is_absolute() && folder.as_os_str().len() <= 50)
+        .filter(|folder| folder.is_absolute() && folder.as_os_str().len() <= PARENT_ROOM)
         .unwrap_or_else(|| "/tmp".into())
 }
 

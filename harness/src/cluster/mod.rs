@@ -3,9 +3,13 @@
 mod api;
 mod bootstrap;
 pub mod docker;
+mod existing;
 mod folder;
+mod follow;
 mod kind;
 mod local;
+mod pods;
+mod relay;
 mod stubs;
 pub mod sweep;
 
@@ -13,21 +17,22 @@ use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use futures::future::LocalBoxFuture;
 use tokio::io::AsyncBufRead;
+use tokio_util::task::TaskTracker;
 
 pub use api::{Api, Resource};
+pub use existing::Lender;
 pub use folder::RunFolder;
-pub use kind::Pool;
 pub use local::PROGRAMS as LOCAL_PROGRAMS;
-pub use stubs::STUBS;
 
 use crate::argocd::{Installation, cache::ManifestCache};
 use crate::error::{Error, Result};
-use crate::model::{Provider, Store, selector::ZONE};
+use crate::model::{Key, Provider, Store, selector::ZONE};
 use crate::scenario::Scenario;
 use crate::sources::Sources;
 use crate::toolchain::{ImageSource, Toolchain};
 
 /// Everything that provisioning needs to know.
+#[derive(Clone)]
 pub struct ClusterSpec<'a> {
     pub scenario: &'a Scenario,
     pub argocd: &'a Installation,
@@ -39,9 +44,38 @@ pub struct ClusterSpec<'a> {
     pub mirrored: &'a [String],
     /// Whether something is known to pull from the mirror's registry.
     pub pulls_from_mirror: bool,
+    /// A text with every name that the scenario will use, where that can be known.
+    pub foreseen: Option<&'a str>,
+    /// `None` for the hub.
+    pub spoke: Option<SpokeSpec>,
+}
+
+#[derive(Clone)]
+pub struct SpokeSpec {
+    /// What the hub's controller logs in with.
+    pub token: Arc<str>,
+    /// Whether it has an Argo CD of its own.
+    pub pulls: bool,
 }
 
 impl ClusterSpec<'_> {
+    pub fn runs_argocd(&self) -> bool {
+        self.spoke.as_ref().is_none_or(|spoke| spoke.pulls)
+    }
+
+    /// Whether it is the user's own cluster. A spoke never is.
+    pub fn is_borrowed(&self) -> bool {
+        self.provider == Provider::Existing
+    }
+
+    pub fn has_audit_log(&self) -> bool {
+        !self.is_borrowed() || self.scenario.has_audit_log()
+    }
+
+    pub fn may_mention(&self, name: &str) -> bool {
+        self.foreseen.is_none_or(|text| text.contains(name))
+    }
+
     /// Every image that can be had without a way out, by canonical name.
     pub fn available_images(&self) -> Vec<String> {
         let toolbox = [crate::toolchain::TOOLBOX.into(), format!("{}/toolbox:1", crate::model::REGISTRY)];
@@ -60,6 +94,9 @@ impl ClusterSpec<'_> {
 
 /// The API server's audit log, line by line as it grows.
 pub type AuditLog = Box<dyn AsyncBufRead + Send + Unpin>;
+
+/// The harness requests a path below this, and knows that it has read the audit log up to then when it sees it.
+pub const MARKER_PATH: &str = "/syncproof/";
 
 /// Where on a node the folders of provisioned volumes lie.
 pub const VOLUMES: &str = "/var/lib/syncproof/volumes";
@@ -85,6 +122,23 @@ pub fn trusted_authority_file(socket: &std::path::Path) -> PathBuf {
     socket.with_extension("pem")
 }
 
+/// How the API server reaches a webhook of the harness's own: what it dials, and the socket that leads to.
+#[derive(Clone)]
+pub struct AdmissionRoute {
+    pub host: String,
+    pub port: u16,
+    pub socket: PathBuf,
+}
+
+impl AdmissionRoute {
+    const SOCKET: &str = "admission.sock";
+
+    /// By way of [`Cluster::egress_socket`], whose server relays it.
+    pub fn through(egress: &std::path::Path) -> Self {
+        Self { host: crate::model::own_webhooks::DOMAIN.into(), port: 443, socket: egress.with_file_name(Self::SOCKET) }
+    }
+}
+
 /// One scenario's cluster, whichever provider made it.
 pub trait Cluster {
     fn api(&self) -> &Api;
@@ -95,9 +149,27 @@ pub trait Cluster {
     /// The pinned one is built without its web pages.
     fn dashboard_command(&self) -> String;
 
+    /// A command that removes a kept cluster.
+    fn cleaning_command(&self) -> String {
+        "syncproof clean --kept".into()
+    }
+
     /// Where no container runs: the socket through which the API server calls webhooks and aggregated APIs.
     fn egress_socket(&self) -> Option<PathBuf> {
         None
+    }
+
+    /// The source proxy, as Argo CD reaches it.
+    fn proxy_url(&self) -> &str;
+
+    /// Where the API server listens, if it can serve as a spoke.
+    fn address(&self) -> Option<std::net::SocketAddr> {
+        None
+    }
+
+    fn admission_route(&self) -> LocalBoxFuture<'_, Result<AdmissionRoute>> {
+        let route = self.egress_socket().map(|socket| AdmissionRoute::through(&socket));
+        Box::pin(async { route.ok_or_else(|| Error::action("serve admission", "the API server has no way to us")) })
     }
 
     fn audit_log(&mut self) -> Result<AuditLog>;
@@ -128,6 +200,35 @@ pub trait Cluster {
     fn release(self: Box<Self>, pool: &Pool, sound: bool) -> LocalBoxFuture<'_, Result<()>>;
 }
 
+/// What outlasts a scenario.
+#[derive(Default)]
+pub struct Pool {
+    idle: kind::Idle,
+    removals: TaskTracker,
+    pub lender: Option<Lender>,
+}
+
+impl Pool {
+    pub fn new(lender: Option<Lender>) -> Self {
+        Self { lender, ..Self::default() }
+    }
+
+    /// Removes what a scenario has made in the user's cluster, unless that `is_kept`. Returns what else came meanwhile.
+    pub async fn take_back(&self, is_kept: bool) -> Result<Vec<Key>> {
+        let Some(lender) = &self.lender else { return Ok(Vec::new()) };
+        if is_kept {
+            lender.leave_as_it_is();
+        }
+        lender.take_back().await
+    }
+
+    pub async fn empty(&self) -> Result<()> {
+        self.removals.close();
+        self.removals.wait().await;
+        self.idle.empty().await
+    }
+}
+
 /// What can be known of a provider before any cluster starts.
 pub struct Profile {
     pub runs_containers: bool,
@@ -136,10 +237,18 @@ pub struct Profile {
     pub mebibytes: usize,
 }
 
+impl Profile {
+    /// At least one, since a tight fit is better than none.
+    pub fn how_many_fit(&self, cores: usize, mebibytes: usize) -> usize {
+        (cores / self.cores).min(mebibytes / self.mebibytes).max(1)
+    }
+}
+
 pub fn profile(provider: Provider) -> Profile {
     match provider {
         Provider::Kind => kind::PROFILE,
         Provider::Local => local::PROFILE,
+        Provider::Existing => existing::PROFILE,
     }
 }
 
@@ -147,10 +256,19 @@ pub fn runs_containers(provider: Provider) -> bool {
     profile(provider).runs_containers
 }
 
+/// An engine can answer and still be unable to run kind, and `--provider auto` takes kind all the same.
+fn without_kind(error: Error) -> Error {
+    match error {
+        Error::Input(_) | Error::Interrupted => error,
+        cause => Error::action("start kind", format!("{cause}\nTo run without Docker, use --provider local")),
+    }
+}
+
 #[tracing::instrument(name = "provisioning", skip_all, fields(provider = %spec.provider))]
 pub async fn start(spec: &ClusterSpec<'_>, pool: &Pool) -> Result<Box<dyn Cluster>> {
     let cluster: Box<dyn Cluster> = match spec.provider {
-        Provider::Kind => Box::new(kind::KindCluster::start(spec, pool).await?),
+        Provider::Kind => Box::new(kind::KindCluster::start(spec, pool).await.map_err(without_kind)?),
+        Provider::Existing => Box::new(existing::ExistingCluster::start(spec, pool).await?),
         Provider::Local => Box::new(local::LocalCluster::start(spec).await?),
     };
     tracing::info!("the cluster is ready");

@@ -2,7 +2,7 @@
 
 use std::{fs, io::Write, os::unix::fs::OpenOptionsExt};
 
-use super::docker::Engine;
+use super::docker::{self, Engine};
 use super::folder::{self, Ownership};
 use crate::error::{AtPath, Result};
 use crate::files;
@@ -20,7 +20,7 @@ pub async fn sweep(engine: Option<&Engine>, kept: bool) -> Result<Vec<Result<Str
             // A cluster is made after its owner's lock, so one without a lock has outlived its folder.
             let is_orphan = folder::ownership(&owner) == Ownership::Unclaimed;
             if is_orphan || is_litter(&owner) {
-                removals.push(engine.remove_cluster(&name).await.map(|()| format!("the kind cluster {name}")));
+                removals.push(docker::remove_cluster(&name).await.map(|()| format!("the kind cluster {name}")));
             }
             if is_orphan {
                 remove_empty_mount_points(&owner);
@@ -44,7 +44,7 @@ pub async fn sweep(engine: Option<&Engine>, kept: bool) -> Result<Vec<Result<Str
     Ok(removals)
 }
 
-/// Docker leaves these when it restarts a cluster whose folder is gone. They may be root's, and hold nothing.
+/// Docker leaves these when it restarts an older release's cluster, which mounts a folder that is gone. They may be root's, and hold nothing.
 fn remove_empty_mount_points(folder: &std::path::Path) {
     for empty in files::list(folder).unwrap_or_default().iter().map(|inner| inner.as_path()).chain([folder]) {
         let _ = fs::remove_dir(empty);

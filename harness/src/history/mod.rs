@@ -9,7 +9,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::{fs::File, path::Path, path::PathBuf};
 
 pub use evidence::EvidenceKind;
-pub use record::{Entry, FORMAT, Header, Question, Record, Request, StepInfo};
+pub use record::{Ending, Entry, Exercise, FORMAT, Header, Question, Record, Request, StepInfo};
 pub use redact::{Redactor, without_logins};
 
 use crate::error::{AtPath, Error, Result};

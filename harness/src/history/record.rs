@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::EvidenceKind;
 
-use crate::model::{Allowance, Expect, Fetch, Gate, Key, Object, Part, Provider, Step};
+use crate::model::fleet::{Place, Spoke};
+use crate::model::{
+    Allowance, Expect, Features, Fetch, Gate, Key, Meaning, Object, Part, Provider, Step, openshift::olm::Package,
+};
 
 pub const FORMAT: u32 = 2;
 
@@ -35,10 +38,37 @@ pub enum Entry {
     StepEnded,
     /// The second sync of the default steps was left out, because it would do nothing that the first did not.
     StepSkipped(usize),
-    /// The subject's repository answers at these locations, and all its branches are at this commit.
+    /// The subject's repository answers at these locations, and its working tree is this commit.
     Served {
         locations: Vec<String>,
         commit: String,
+    },
+    /// What a revision that something names stands for, in the repository that is served at this location.
+    Revision {
+        location: String,
+        name: String,
+        meaning: Meaning,
+    },
+    Features(Features),
+    /// This child cannot be judged, so from here on it is stubbed, and the others are.
+    SetAside {
+        app: Key,
+        why: String,
+        /// Whether that is for a source which this machine could not reach.
+        #[serde(rename = "isUnreachable")]
+        is_unreachable: bool,
+    },
+    /// An entry about a spoke. One that is not wrapped so is about the hub, or about the whole run.
+    On {
+        cluster: String,
+        entry: Box<Entry>,
+    },
+    /// All that the spoke held when it was new is on record.
+    Joined(Spoke),
+    /// Where one of the hub's Applications goes. Without this, it stays on the hub.
+    Placed {
+        app: Key,
+        place: Place,
     },
     /// The kinds that the API server serves.
     Kinds(Vec<String>),
@@ -145,6 +175,7 @@ pub enum Entry {
     Gap(String),
     /// The harness or the machine failed.
     Failure(String),
+    Exercised(Exercise),
     /// The outcome of running the advice on a fresh cluster.
     AdviceTried {
         passed: bool,
@@ -163,6 +194,12 @@ pub struct Header {
     pub provider: Provider,
     /// What this run could collect.
     pub evidence: BTreeSet<EvidenceKind>,
+    /// What it could not collect, and the user takes on trust.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub waived: BTreeSet<EvidenceKind>,
+    /// Whether the cluster is the user's own, and so neither fresh nor free of controllers that we do not know.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_borrowed: bool,
     /// The workloads whose behaviour a suite declared.
     pub declared: Vec<String>,
     pub mode: String,
@@ -174,7 +211,15 @@ pub struct Header {
     pub require_order: bool,
     pub disconnected: bool,
     pub openshift_stubs: bool,
+    /// The stand-ins that the mode switched on.
+    #[serde(default)]
+    pub stand_ins: BTreeSet<Part>,
+    #[serde(default)]
+    pub operators: Vec<Package>,
     pub stub_children: Vec<String>,
+    /// The children that a change does not reach. They are stubbed too.
+    #[serde(default)]
+    pub left_out: Vec<String>,
     pub keep_uid: Vec<String>,
     pub allow: Vec<Allowance>,
     pub forbid: Vec<String>,
@@ -195,6 +240,27 @@ pub struct StepInfo {
     pub index: usize,
     /// In milliseconds.
     pub bound: u64,
+}
+
+/// The user's command, or a test hook, has run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Exercise {
+    /// The hook.
+    pub object: Option<Key>,
+    pub ending: Ending,
+    /// Its last lines.
+    pub output: String,
+}
+
+/// The words follow the name of what ran.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Ending {
+    Succeeded,
+    Failed(String),
+    /// The step's time ran out.
+    Late,
+    Undecided(String),
 }
 
 /// A line of the audit log: a write by a service account, or any request of one that was refused.
@@ -224,6 +290,36 @@ pub struct Question {
     pub resource: String,
     pub namespace: String,
     pub name: String,
+}
+
+impl Entry {
+    /// Whether it tells of one cluster, as opposed to the whole run.
+    pub fn is_of_one_cluster(&self) -> bool {
+        use Entry::*;
+        matches!(
+            self,
+            Object(_)
+                | Deleted(_)
+                | Render { .. }
+                | Request(_)
+                | Kinds(_)
+                | Administered(_)
+                | Edited { .. }
+                | Admission { .. }
+                | Origins(_)
+                | Line { .. }
+                | Compared { .. }
+                | StoodIn { .. }
+                | Obstructed { .. }
+                | Canary(_)
+                | Access { .. }
+                | Log { .. }
+                | Lookup { .. }
+                | Resolved { .. }
+                | LookupsRead
+                | DroppedByHelm(_)
+        )
+    }
 }
 
 impl Request {

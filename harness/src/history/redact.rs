@@ -1,17 +1,19 @@
 //! Keeps secrets out of all that is written. A Secret's values become keyed hashes, so that a
 //! change still shows; the key is thrown away with the scenario.
 
-use std::{collections::BTreeMap, collections::BTreeSet, sync::LazyLock};
+use std::{cmp::Reverse, collections::BTreeMap, collections::BTreeSet, sync::LazyLock};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use regex::Regex;
 use ring::hmac;
 use serde_json::Value;
 
-use crate::model::{Json, Object};
+use crate::model::{Json, Object, secrets::made_up_keys};
 
 /// Shorter values cannot be told from ordinary words in running text.
 const SHORTEST: usize = 6;
+/// A pattern takes hundreds of bytes for each of its own, so longer values are searched for one by one.
+const LONGEST_PATTERN: usize = 256;
 /// Fields that identify or classify. They are public, and the judge goes by them.
 const STRUCTURE: &[&str] = &[
     "server",
@@ -60,6 +62,8 @@ pub fn without_logins(text: &str) -> String {
 pub struct Redactor {
     key: hmac::Key,
     secrets: BTreeSet<String>,
+    /// Longest first.
+    large_secrets: BTreeSet<(Reverse<usize>, String)>,
     /// Names of objects. A Secret that repeats one, such as a host or user name, does not make it secret.
     public: BTreeSet<String>,
     /// Entries of `data`, by key and value, that a step gave for an object that may be a Secret, with their hashes.
@@ -77,6 +81,7 @@ impl Default for Redactor {
         Self {
             key,
             secrets: BTreeSet::new(),
+            large_secrets: BTreeSet::new(),
             public: BTreeSet::new(),
             given_data: BTreeMap::new(),
             variables: BTreeSet::new(),
@@ -109,9 +114,10 @@ impl Redactor {
     /// Notes the secrets in `objects`, so that they are also hidden wherever else they turn up.
     pub fn learn<'a>(&mut self, objects: impl IntoIterator<Item = &'a Object> + Clone) {
         self.public.extend(objects.clone().into_iter().map(|object| object.name().to_owned()));
-        for (_, bytes) in objects.into_iter().filter(|object| object.kind() == "Secret").flat_map(|secret| secret_entries(secret))
-        {
-            self.learn_value(&bytes);
+        for secret in objects.into_iter().filter(|object| object.kind() == "Secret") {
+            // What a stand-in wrote is a dummy, or a template's own text, which must stay as it was first recorded.
+            let real = secret_entries(secret).into_iter().filter(|(name, _)| !made_up_keys(secret).any(|key| key == name));
+            real.for_each(|(_, bytes)| self.learn_value(&bytes));
         }
     }
 
@@ -120,6 +126,11 @@ impl Redactor {
         if plain.len() >= SHORTEST && !self.secrets.contains(&plain) && !self.public.iter().any(|name| name.contains(&plain)) {
             // As an error message would quote it.
             let quoted = Value::from(plain.as_str()).to_string().trim_matches('"').to_owned();
+            if plain.len() > LONGEST_PATTERN {
+                return self
+                    .large_secrets
+                    .extend([plain, quoted, BASE64_STANDARD.encode(bytes)].map(|form| (Reverse(form.len()), form)));
+            }
             self.secrets.extend([plain, quoted, BASE64_STANDARD.encode(bytes)]);
             self.matcher = None;
         }
@@ -166,12 +177,19 @@ impl Redactor {
         if self.matcher.is_none() && !self.secrets.is_empty() {
             // Longest first, so that a secret is not left half-hidden by one that it starts with.
             let mut literals: Vec<_> = self.secrets.iter().map(|secret| regex::escape(secret)).collect();
-            literals.sort_by_key(|literal| std::cmp::Reverse(literal.len()));
+            literals.sort_by_key(|literal| Reverse(literal.len()));
             let matcher = regex::RegexBuilder::new(&literals.join("|")).size_limit(usize::MAX).build();
             self.matcher = Some(matcher.expect("escaped text is a valid pattern"));
         }
         let hide = |found: &regex::Captures| self.hash(found[0].as_bytes());
-        let text = self.matcher.as_ref().map_or(text.into(), |matcher| matcher.replace_all(text, hide));
+        // Every text passes here, so nothing downstream takes our own webhook for the subject's.
+        let mut text = crate::model::own_webhooks::in_own_words(text);
+        for (_, secret) in self.large_secrets.range((Reverse(text.len()), String::new())..) {
+            if text.contains(secret) {
+                text = text.replace(secret, &self.hash(secret.as_bytes())).into();
+            }
+        }
+        let text = self.matcher.as_ref().map_or((*text).into(), |matcher| matcher.replace_all(&text, hide));
         without_logins(&SET_FLAG.replace_all(&text, "${1}hidden"))
     }
 
@@ -217,6 +235,8 @@ impl Redactor {
                     field.sort_all_objects();
                     *field = self.hash(field.to_string().as_bytes()).into();
                 }
+                // Its keys are the user's, and mean nothing to Kubernetes.
+                "data" if let Some(entries) = field.as_object_mut() => entries.values_mut().for_each(|one| self.value(one)),
                 name if field.is_string() && STRUCTURE.contains(&name) => {}
                 _ => self.value(field),
             }
@@ -260,6 +280,15 @@ mod tests {
     }
 
     #[test]
+    fn a_large_secret_is_hidden_whole_though_a_small_one_is_part_of_it() {
+        let (mut redactor, large) = (Redactor::default(), "hunter2!-and-more\n".repeat(40_000));
+        redactor.learn([&secret("stringData", "hunter2!"), &secret("stringData", &large)]);
+        for form in [large.trim().to_owned(), BASE64_STANDARD.encode(&large), json!(large.trim()).to_string()] {
+            assert!(redactor.text(&format!("refused: {form}")).len() < 40);
+        }
+    }
+
+    #[test]
     fn every_form_of_login_leaves_a_url() {
         for url in ["https://planted@host/a", "oci://me:pl@nted@host/a@1", "https://host/a?ref=b&private_token=planted"] {
             assert!(!without_logins(url).contains("nted"), "{url}");
@@ -279,5 +308,7 @@ mod tests {
             "{hidden}"
         );
         assert!(!hidden.contains("hunter2") && !hidden.contains("aHVu"));
+        let settings = redactor.object(serde_json::json!({"kind": "ConfigMap", "data": {"key": "hunter2!"}}).into());
+        assert!(!settings.to_string().contains("hunter2"));
     }
 }

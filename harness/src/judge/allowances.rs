@@ -14,7 +14,8 @@ fn covers(allowance: &Allowance, finding: &Finding, cause: Option<&String>) -> b
     let object_fits =
         allowance.object.as_ref().is_none_or(|pattern| cause.map_or(pattern.is_empty(), |id| id_matches(id, pattern)));
     let is_match = |pattern: &String| regex::Regex::new(pattern).is_ok_and(|regex| regex.is_match(&finding.message));
-    finding.has_code(allowance.code) && object_fits && allowance.message.as_ref().is_none_or(is_match)
+    let cluster_fits = allowance.cluster.as_ref().is_none_or(|cluster| *cluster == finding.cluster);
+    finding.has_code(allowance.code) && object_fits && cluster_fits && allowance.message.as_ref().is_none_or(is_match)
 }
 
 impl Allowances {

@@ -5,12 +5,15 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::evidence::{World, words::some_of};
-use crate::model::{ADMISSION, Json, Key, Object, Part, is_stubbed_kind, position, workload};
+use super::evidence::{World, platform, words::some_of};
+use crate::model::{ADMISSION, Json, Key, Object, Part, Step, Stub, position, workload};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct StandInUse {
     pub name: Part,
+    /// The spoke on which it took part.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub cluster: String,
     pub assumption: String,
     /// All that it stood in for, as `Kind/namespace/name`.
     pub objects: Vec<String>,
@@ -18,9 +21,11 @@ pub struct StandInUse {
 
 pub fn stand_ins(world: &World) -> Vec<StandInUse> {
     let simulated = world.started_pods.values().filter(|_| !world.runs_containers()).map(|(_, workload)| workload.clone());
-    let uses = [(Part::Node, simulated.collect())].into_iter().chain(world.stood_in.clone());
+    let mirror_sets = platform::mirror_sets(world).keys();
+    let uses = [(Part::Node, simulated.collect()), (Part::MirrorSets, mirror_sets)].into_iter().chain(world.stood_in.clone());
     let describe = |(name, objects): (Part, BTreeSet<Key>)| StandInUse {
         name,
+        cluster: world.cluster.clone(),
         assumption: name.assumption().into(),
         objects: objects.iter().map(Key::id).collect(),
     };
@@ -45,7 +50,9 @@ pub fn not_covered(world: &World) -> Vec<String> {
         manifests().filter(|object| test(object)).map(|object| object.key().to_string()).collect()
     };
     let is_test = |object: &Object| {
-        position(object).is_none() && object.annotation("helm.sh/hook").is_some_and(|hook| hook.contains("test"))
+        !header.steps.contains(&Step::HelmTest)
+            && position(object).is_none()
+            && object.annotation("helm.sh/hook").is_some_and(|hook| hook.contains("test"))
     };
     add("Helm test hooks, which Argo CD ignores", names(&is_test));
     add("autoscaling on metrics, which this cluster lacks", names(&|object| object.kind() == "HorizontalPodAutoscaler"));
@@ -57,7 +64,12 @@ pub fn not_covered(world: &World) -> Vec<String> {
     add("storage classes that cannot grow a volume, which would refuse", names(&has_grown));
     add(
         "children that were stubbed",
-        world.apps().map(|app| app.0.key()).filter(|key| world.is_stubbed(key)).map(|key| key.name).collect(),
+        world
+            .apps()
+            .map(|app| app.0.key())
+            .filter(|key| world.is_stubbed(key) && !header.left_out.contains(&key.name))
+            .map(|key| key.name)
+            .collect(),
     );
     if !world.runs_containers() {
         add(
@@ -65,9 +77,15 @@ pub fn not_covered(world: &World) -> Vec<String> {
             names(&|object| object.key().group == ADMISSION && object.has("/webhooks")),
         );
     }
-    if header.openshift_stubs {
-        add("objects of stubbed APIs", names(&|object| is_stubbed_kind(&object.key())));
-        gaps.push("OpenShift itself: its APIs were stubs, and SecurityContextConstraints were not enforced".into());
+    if header.openshift_stubs && !world.is_spoke() {
+        let is_bare_stub = |object: &Object| Stub::of(&object.key()).is_some_and(|stub| !stub.is_attended(&header.stand_ins));
+        add("objects of stubbed APIs", names(&is_bare_stub));
+        let off = Part::OPENSHIFT.into_iter().filter(|part| !header.stand_ins.is_empty() && !world.has_stand_in(*part));
+        add("stand-ins that the mode turned off", off.map(Part::name).collect());
+        gaps.push(match world.has_stand_in(Part::Scc) {
+            true => "OpenShift itself: stand-ins played its parts".into(),
+            false => "OpenShift itself: its APIs were stubs, and SecurityContextConstraints were not enforced".into(),
+        });
     }
     if !world.runs_containers() && manifests().any(|object| workload::pod_template(object).is_some()) {
         gaps.push(format!(

@@ -7,7 +7,7 @@ use super::evidence::messages::Cause;
 use super::evidence::waits::{SourceFault, Wait};
 use crate::history::Request;
 use crate::model::workload::Need;
-use crate::model::{Code, Key};
+use crate::model::{Code, Key, Part, openshift::mirrors::Lack};
 
 pub struct Fault {
     pub code: Code,
@@ -83,7 +83,7 @@ pub enum Diagnosis {
     UnexplainedDrift,
     SharedResource,
     GateOpen,
-    Unmirrored,
+    Unmirrored(Lack),
     EgressBySource,
     EgressByPod,
     Mismatch,
@@ -92,6 +92,10 @@ pub enum Diagnosis {
     },
     EditNotHealed,
     ForbiddenPattern,
+    /// A command or a test hook, and whether the subject's pods were only simulated.
+    Exercise {
+        is_simulated: bool,
+    },
     UidLost,
     Excluded,
     UnknownHook,
@@ -107,6 +111,8 @@ pub enum Diagnosis {
 pub enum DriftCause {
     Random,
     OtherWriter,
+    /// This part of OpenShift writes the field.
+    Platform(Part),
     Normalised,
     Dropped,
     /// The comparison ignores the field, and a sync writes it all the same.

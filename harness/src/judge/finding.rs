@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::{World, words::named};
 use super::fault::Fault;
-use crate::model::{Code, Key, Object};
+use crate::model::{Amendment, Code, Key, Object};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -16,6 +16,9 @@ pub struct Finding {
     /// `Kind/namespace/name`, the one at fault first.
     pub objects: Vec<String>,
     pub advice: String,
+    /// The spoke that the objects are on. The message then begins with it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub cluster: String,
     /// The step in which it was found.
     #[serde(default)]
     pub step: String,
@@ -37,18 +40,23 @@ pub struct Finding {
     /// The advice as changes that `--verify-advice` can make.
     #[serde(skip)]
     pub fixes: Vec<Fix>,
+    /// The same as changes that `--fix` can write.
+    #[serde(skip)]
+    pub amendments: Vec<Amendment>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fix {
     /// Sets an annotation on a rendered object, or with `None` removes it.
     Annotate { object: Key, name: &'static str, value: Option<String> },
+    /// Has the object's Application ignore a difference, in its comparisons and its syncs. With no entry it has one already.
+    Ignore { object: Key, entry: Option<serde_json::Value> },
     /// Adds a manifest to an Application.
     Add { app: Key, object: Object },
     /// Has an administrator apply a manifest first.
     Grant(Object),
     /// Runs under this `--argocd-instance`.
-    Instance(String),
+    Instance { name: Option<String>, namespace: String },
 }
 
 impl Finding {
@@ -60,7 +68,11 @@ impl Finding {
         Self {
             code: fault.code,
             former_code: fault.former_code,
-            message: fault.objects.iter().fold(fault.message, |message, key| with_file_once(world, key, message)),
+            message: on_its_cluster(
+                world,
+                fault.objects.iter().fold(fault.message, |message, key| with_file_once(world, key, message)),
+            ),
+            cluster: world.cluster.clone(),
             objects: fault.objects.iter().map(Key::id).collect(),
             step: step.into(),
             cycle: fault.cycle,
@@ -69,6 +81,7 @@ impl Finding {
             line,
             files,
             fixes,
+            amendments: Vec::new(),
         }
     }
 
@@ -93,4 +106,8 @@ fn with_file_once(world: &World, key: &Key, message: String) -> String {
         Some((before, after)) => format!("{before}{full}{}", after.replace(&full, &key.to_string())),
         None => message,
     }
+}
+
+pub(super) fn on_its_cluster(world: &World, text: String) -> String {
+    if world.is_spoke() { format!("on cluster {}, {text}", world.cluster) } else { text }
 }

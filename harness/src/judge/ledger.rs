@@ -8,7 +8,10 @@ use super::claims::{self, Answer, RULES, StepEnd};
 use super::evidence::{World, messages::tells_of_a_deadline, words::some_of};
 use super::fault::{Diagnosis, Fault};
 use super::outcome::{Outcome, Seconds, surprises};
-use super::{advice, coverage::idle_cron_jobs, coverage::not_covered, coverage::stand_ins, finding::Finding, timeline::Moment};
+use super::{
+    advice, coverage::idle_cron_jobs, coverage::not_covered, coverage::stand_ins, finding::Finding, finding::on_its_cluster,
+    timeline::Moment,
+};
 use crate::history::{Entry, EvidenceKind};
 use crate::model::{Code, Step, Verdict};
 
@@ -18,9 +21,11 @@ pub struct Ledger {
     doubts: Vec<(ClaimName, String)>,
     allowed: Vec<(ClaimName, String)>,
     assumed: Vec<(ClaimName, String)>,
-    /// What each rule last showed, by its claim and its place among the rules.
-    held: BTreeMap<(ClaimName, usize), String>,
+    /// What each rule last showed, by its claim, its place among the rules, and the cluster.
+    held: BTreeMap<(ClaimName, usize, String), String>,
     errors: Vec<String>,
+    /// Sources that this machine could not get. They are errors, unless something else has failed.
+    unreachable: Vec<String>,
     notes: Vec<String>,
     not_covered: BTreeSet<String>,
     allowances: Allowances,
@@ -43,9 +48,9 @@ enum Excuse {
 }
 
 impl Excuse {
-    fn of(end: &StepEnd) -> Option<Self> {
-        let later = end.world.header.steps.get(end.world.step.index + 1..).unwrap_or_default();
-        let may_stall = later.first() == Some(&Step::Terminate) && (!end.reached || end.world.is_format_1());
+    fn of(world: &World, is_reached: bool) -> Option<Self> {
+        let later = world.header.steps.get(world.step.index + 1..).unwrap_or_default();
+        let may_stall = later.first() == Some(&Step::Terminate) && (!is_reached || world.is_format_1());
         if later.contains(&Step::Upgrade) { Some(Self::OldVersion) } else { may_stall.then_some(Self::Stall) }
     }
 
@@ -53,9 +58,10 @@ impl Excuse {
         use Code::{Deadlock, DeleteStuck, ImmutableField, PodRefused, RenderError, SyncFailed, Timeout, Unhealthy};
         world.is_format_1()
             || match self {
-                Self::OldVersion => {
-                    !matches!(fault.diagnosis, Diagnosis::Mismatch | Diagnosis::EditUndone { .. } | Diagnosis::EditNotHealed)
-                }
+                Self::OldVersion => !matches!(
+                    fault.diagnosis,
+                    Diagnosis::Mismatch | Diagnosis::Exercise { .. } | Diagnosis::EditUndone { .. } | Diagnosis::EditNotHealed
+                ),
                 Self::Stall => [Deadlock, Timeout, SyncFailed, ImmutableField, RenderError, Unhealthy, PodRefused, DeleteStuck]
                     .contains(&fault.code),
             }
@@ -110,6 +116,10 @@ impl Ledger {
             Entry::Note(note) => push_new(&mut self.notes, [note.clone()]),
             Entry::Undecided(reason) => push_new(&mut self.doubts, [(ClaimName::InputsUsed, reason.clone())]),
             Entry::Unobserved(reason) => push_new(&mut self.doubts, [(ClaimName::Applied, reason.clone())]),
+            Entry::SetAside { why, is_unreachable, .. } => {
+                self.unreachable.extend(is_unreachable.then(|| why.clone()));
+                push_new(&mut self.doubts, [(ClaimName::Converged, why.clone())]);
+            }
             // The first few say enough.
             Entry::Gap(_) if self.errors.len() >= 5 => {}
             Entry::Gap(cause) => self.errors.push(format!("the history has a gap: {cause}")),
@@ -124,25 +134,35 @@ impl Ledger {
         }
     }
 
-    pub fn enter_step(&mut self, end: &StepEnd) {
-        let world = end.world;
-        let (name, excuse) = (world.current_step().map_or("", Step::name), Excuse::of(end));
+    /// `ends` has the hub first, and then the spokes.
+    pub fn enter_step(&mut self, ends: &[StepEnd]) {
+        let (world, is_reached) = (ends[0].world, ends.iter().all(|end| end.reached));
+        let stalls = || ends.iter().filter_map(StepEnd::stall);
+        let (name, excuse) = (world.current_step().map_or("", Step::name), Excuse::of(world, is_reached));
         (self.steps_done, self.last_step) = (world.step.index + 1, world.now);
-        self.errors.extend(end.stall().iter().flat_map(|stall| stall.broken.clone()));
-        self.not_covered.extend(not_covered(world));
+        self.errors.extend(stalls().flat_map(|stall| stall.broken.clone()));
+        for why in stalls().flat_map(|stall| &stall.unreachable) {
+            self.unreachable.push(why.clone());
+            push_new(&mut self.doubts, [(ClaimName::Converged, why.clone())]);
+        }
+        for end in ends {
+            self.not_covered.extend(not_covered(end.world).into_iter().map(|gap| on_its_cluster(end.world, gap)));
+        }
         let is_terminated = world.header.steps.get(self.steps_done) == Some(&Step::Terminate);
-        self.halted_in = (!end.reached && !is_terminated).then_some(name);
-        let (mut excused, mut is_explained) = (Vec::new(), false);
-        for (index, rule) in RULES.iter().enumerate() {
+        self.halted_in = (!is_reached && !is_terminated).then_some(name);
+        let (mut excused, mut is_explained) = (Vec::new(), !self.unreachable.is_empty());
+        for (end, (index, rule)) in ends.iter().flat_map(|end| std::iter::repeat(end).zip(RULES.iter().enumerate())) {
+            let (world, placed) = (end.world, |text| on_its_cluster(end.world, text));
             let (claim, Answer { errors, faults, doubts, assumed, held, notes }) = (rule.claim(), end.answer(*rule));
+            let doubts: Vec<_> = doubts.into_iter().map(placed).collect();
             is_explained |= !faults.is_empty() || !doubts.is_empty();
             push_new(
                 &mut self.errors,
                 errors.into_iter().chain(faults.iter().filter_map(|fault| why_not_to_blame(world, fault))),
             );
-            push_new(&mut self.notes, notes);
-            push_new(&mut self.assumed, assumed.map(|assumption| (claim, assumption)));
-            self.held.extend(held.map(|shown| ((claim, index), shown)));
+            push_new(&mut self.notes, notes.into_iter().map(placed));
+            push_new(&mut self.assumed, assumed.map(|assumption| (claim, placed(assumption))));
+            self.held.extend(held.map(|shown| ((claim, index, world.cluster.clone()), placed(shown))));
             for fault in faults {
                 if excuse.is_some_and(|excuse| excuse.covers(world, &fault)) {
                     let whose = if is_terminated { "before `terminate`" } else { "in the version being upgraded from" };
@@ -172,7 +192,8 @@ impl Ledger {
 
     fn admit(&mut self, world: &World, step: &str, claim: ClaimName, fault: Fault) {
         let remedy = advice::remedy(world, &fault.diagnosis);
-        let finding = Finding::new(world, step, fault, remedy);
+        let amendments = advice::amendments(world, &remedy.1);
+        let finding = Finding { amendments, ..Finding::new(world, step, fault, remedy) };
         let is_repeat = |(_, known): &(_, Finding)| known.code == finding.code && known.headline() == finding.headline();
         match self.allowances.excusing(&world.header.allow, &finding) {
             Some(allowance) => {
@@ -195,7 +216,7 @@ impl Ledger {
             .iter()
             .filter(|(claim, _)| *claim == name)
             .map(|(_, finding)| format!("{}: {}", finding.code, finding.headline()));
-        let held = self.held.range((name, 0)..=(name, usize::MAX)).map(|(_, shown)| shown.clone());
+        let held = self.held.iter().filter(|((claim, ..), _)| *claim == name).map(|(_, shown)| shown.clone());
         let by_state = [
             (ClaimState::Violated, found.collect()),
             (ClaimState::Unknown, about(&self.doubts)),
@@ -235,19 +256,23 @@ impl Ledger {
                 self.halted_in != Some("delete")
                     && world.header.steps.iter().any(|step| matches!(step, Step::Settle | Step::Resync))
             }
-            ClaimName::Asserted => skipped.iter().any(|step| matches!(step, Step::Assert(_) | Step::Edit(_))),
+            ClaimName::Asserted => {
+                skipped.iter().any(|step| matches!(step, Step::Assert(_) | Step::Edit(_) | Step::Run(_) | Step::HelmTest))
+            }
             _ => self.steps_done == 0 && matches!(name, ClaimName::InputsUsed | ClaimName::Kept | ClaimName::Permitted),
         };
         would_be_judged.then_some((ClaimState::Unknown, stop))
     }
 
-    pub fn conclude(&self, world: &World, timeline: Vec<Moment>, ended: bool) -> Outcome {
-        let header = &world.header;
+    pub fn conclude(&self, worlds: &[&World], timeline: Vec<Moment>, ended: bool) -> Outcome {
+        let (world, header) = (worlds[0], &worlds[0].header);
+        let unrun = worlds.iter().filter_map(|world| Some(on_its_cluster(world, idle_cron_jobs(world)?)));
         let is_complete = self.steps_done >= header.steps.len();
         let skipped =
             header.steps.iter().enumerate().skip(self.steps_done).filter(|(index, _)| header.implied_resync != Some(*index));
         let skipped: Vec<_> = skipped.map(|(_, step)| step).collect();
         let mut errors = self.errors.clone();
+        errors.extend(self.unreachable.iter().filter(|_| self.findings.is_empty()).cloned());
         if errors.is_empty() && (!ended || !is_complete && self.may_continue() && self.doubts.is_empty()) {
             errors.push("the history ends before the scenario does".into());
         }
@@ -278,15 +303,18 @@ impl Ledger {
             },
             surprises: Vec::new(),
             notes: self.notes.iter().cloned().chain(idle).collect(),
-            converged: is_complete && self.may_continue(),
-            not_covered: self.not_covered.iter().cloned().chain(idle_cron_jobs(world)).chain(unreached).collect(),
-            stand_ins: stand_ins(world),
+            converged: is_complete && self.may_continue() && world.set_aside.is_empty(),
+            left_out: world.header.left_out.clone(),
+            not_covered: self.not_covered.iter().cloned().chain(unrun).chain(unreached).collect(),
+            stand_ins: worlds.iter().flat_map(|world| stand_ins(world)).collect(),
+            clusters: world.fleet.spokes.clone(),
             advice_passed: self.advice_passed,
             mode: header.mode.clone(),
             argocd: header.argocd.clone(),
             kubernetes: header.kubernetes.clone(),
             rerun: header.rerun.clone(),
             folder: String::new(),
+            patch: Vec::new(),
             claims,
             verdict,
             findings,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::words::some_of;
 use super::{claim::Claim, coverage::StandInUse, finding::Finding, timeline::Moment};
-use crate::model::{Expect, Provider, Verdict};
+use crate::model::{Expect, Provider, Replacement, Verdict, fleet::Spoke};
 
 /// One scenario's result.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -30,13 +30,22 @@ pub struct Outcome {
     pub notes: Vec<String>,
     /// What this scenario says nothing about.
     pub not_covered: Vec<String>,
+    /// The Applications that were not judged, because the change does not reach them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<String>,
     /// What the harness played, in place of the real thing.
     #[serde(default)]
     pub stand_ins: Vec<StandInUse>,
+    /// The clusters beside the hub. One whose origin is not `given` is assumed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clusters: Vec<Spoke>,
     /// Whether every step reached its goal.
     pub converged: bool,
     /// Whether the advice passed on a fresh cluster, if it was tried.
     pub advice_passed: Option<bool>,
+    /// What `--fix` wrote, or would write, with which the scenario passed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patch: Vec<Replacement>,
     pub mode: String,
     pub argocd: String,
     pub kubernetes: String,

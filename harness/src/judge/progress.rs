@@ -10,7 +10,7 @@ pub fn of(evidence: &Evidence) -> Progress {
     let own = match world.current_step() {
         Some(Step::Delete) => removal::progress(world).unwrap_or_else(|| deletion::progress(evidence)),
         Some(Step::Edit(edit)) => evidence.edit.progress(world, edit),
-        Some(Step::Assert(assertion)) => evidence.assertions.progress(world, assertion),
+        Some(Step::Assert(assertion)) if !evidence.is_beside_assertion => evidence.assertions.progress(world, assertion),
         Some(Step::Terminate) if world.apps().any(|app| app.phase() == "Terminating") => Progress::Waiting("syncs to end".into()),
         Some(Step::Settle) if has_fall || convergence::is_converged(world) => {
             hold(evidence).map_or(Progress::Done, Progress::Waiting)

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::evidence::{World, words::brief};
-use crate::history::{Entry, Record};
+use crate::history::Entry;
 
 use crate::model::{App, Object, position};
 
@@ -31,6 +31,10 @@ pub struct Timeline {
     errors: BTreeSet<(String, String)>,
 }
 
+fn lane(world: &World, app: &str) -> String {
+    if world.is_spoke() { format!("{}/{app}", world.cluster) } else { app.into() }
+}
+
 fn standing(world: &World, app: App) -> (&'static str, String) {
     let wave = app.tasks().filter_map(|task| position(world.rendered(&task.key())?.1)).max();
     match app.phase() {
@@ -44,35 +48,35 @@ fn standing(world: &World, app: App) -> (&'static str, String) {
 }
 
 impl Timeline {
-    pub fn observe(&mut self, world: &World, record: &Record) {
-        match &record.entry {
+    pub fn observe(&mut self, world: &World, at: u64, entry: &Entry) {
+        match entry {
             Entry::StepStarted(info) => {
-                self.add(record, "", "step", world.header.steps.get(info.index).map_or("", |step| step.name()).into())
+                self.add(at, "", "step", world.header.steps.get(info.index).map_or("", |step| step.name()).into())
             }
-            Entry::Object(object) if object.kind() == "Application" => self.application(world, record, object),
-            Entry::Deleted(key) if key.is_application() => self.add(record, &key.name, "deleted", "deleted".into()),
+            Entry::Object(object) if object.kind() == "Application" => self.application(world, at, object),
+            Entry::Deleted(key) if key.is_application() => self.add(at, &lane(world, &key.name), "deleted", "deleted".into()),
             _ => {}
         }
     }
 
-    fn application(&mut self, world: &World, record: &Record, object: &Object) {
-        let (app, lane) = (App(object), object.name());
+    fn application(&mut self, world: &World, at: u64, object: &Object) {
+        let (app, lane) = (App(object), &lane(world, object.name()));
         let (state, detail) = standing(world, app);
         if self.latest.insert(lane.into(), (state, detail.clone())) != Some((state, detail.clone())) {
-            self.add(record, lane, state, detail);
+            self.add(at, lane, state, detail);
         }
         let failures =
             app.tasks().filter(|task| task.has_failed()).map(|task| format!("{}: {}", task.key(), brief(task.message())));
         for error in failures.chain(app.errors().map(|condition| brief(condition.message()))) {
             if self.errors.insert((lane.into(), error.clone())) {
-                self.add(record, lane, "error", error);
+                self.add(at, lane, "error", error);
             }
         }
     }
 
-    fn add(&mut self, record: &Record, lane: &str, state: &str, detail: String) {
+    fn add(&mut self, at: u64, lane: &str, state: &str, detail: String) {
         if self.moments.len() < MOMENTS {
-            self.moments.push(Moment { second: record.at as f64 / 1000.0, lane: lane.into(), state: state.into(), detail });
+            self.moments.push(Moment { second: at as f64 / 1000.0, lane: lane.into(), state: state.into(), detail });
         }
     }
 

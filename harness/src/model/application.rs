@@ -12,6 +12,30 @@ pub const IN_CLUSTER: &str = "https://kubernetes.default.svc";
 /// The label that asks the GitOps operator for rights in a namespace.
 pub const MANAGED_BY: &str = "argocd.argoproj.io/managed-by";
 
+/// The user in whose name the harness syncs by hand.
+pub const SYNCER: &str = "syncproof";
+
+/// What this Argo CD does that a stock one has switched off.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Features {
+    /// Its `application.namespaces`: globs, or regular expressions between slashes.
+    pub application_namespaces: Vec<String>,
+    pub hydrates: bool,
+    pub plugins: Vec<String>,
+}
+
+impl Features {
+    pub fn watches(&self, namespace: &str) -> bool {
+        self.application_namespaces.iter().any(|pattern| {
+            match pattern.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
+                Some(expression) => regex::Regex::new(expression).is_ok_and(|expression| expression.is_match(namespace)),
+                None => glob(pattern, namespace),
+            }
+        })
+    }
+}
+
 /// The health check of child Applications.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gate {
@@ -128,8 +152,30 @@ fn same_sources(one: &Value, other: &Value) -> bool {
 }
 
 impl<'a> App<'a> {
+    /// What it syncs. With a hydrator that is the sync branch, which only the status spells out as a source.
     pub fn sources(self) -> &'a [Value] {
-        one_or_many(&self.0["spec"], "source")
+        one_or_many(self.source_holder(), "source")
+    }
+
+    fn source_holder(self) -> &'a Value {
+        self.0.at(if self.dry_source().is_some() { "/status/sync/comparedTo" } else { "/spec" })
+    }
+
+    /// The sources that its author wrote: a hydrator's dry source, or else what it syncs.
+    pub fn written_sources(self) -> &'a [Value] {
+        self.dry_source().map_or_else(|| self.sources(), std::slice::from_ref)
+    }
+
+    /// The hydrator's last or running operation, if that is for the present spec.
+    pub fn hydration(self) -> Option<&'a Value> {
+        let (operation, wanted) = (self.0.at("/status/sourceHydrator/currentOperation"), self.0.at("/spec/sourceHydrator"));
+        (!wanted.is_null() && without_zero_values(&operation["sourceHydrator"]) == without_zero_values(wanted))
+            .then_some(operation)
+    }
+
+    /// Its name in Argo CD's caches, where the instance is in the namespace `home`.
+    pub fn instance_name(self, home: &str) -> String {
+        if self.0.namespace() == home { self.0.name().into() } else { format!("{}_{}", self.0.namespace(), self.0.name()) }
     }
 
     /// The source from which Argo CD's hydrator would write the branch that it syncs. It outranks `source` and `sources`.
@@ -166,10 +212,10 @@ impl<'a> App<'a> {
         self.resources().all(ManagedResource::is_hook)
     }
 
-    /// How many sources give manifests, as opposed to only values. Beside a hydrator, none does.
+    /// How many sources give manifests, as opposed to only values.
     pub fn rendering_sources(self) -> usize {
         let renders = |source: &&Value| !source.has("/ref") || source.has("/path") || source.has("/chart");
-        if self.dry_source().is_some() { 0 } else { self.sources().iter().filter(renders).count() }
+        self.sources().iter().filter(renders).count()
     }
 
     pub fn project(self) -> &'a str {
@@ -250,6 +296,11 @@ impl<'a> App<'a> {
         !policy.is_null() && policy["enabled"] != false
     }
 
+    /// Whether its last sync was one that the harness started, for want of an automated one.
+    pub fn was_synced_by_hand(self) -> bool {
+        !self.is_automated() && self.0.text("/status/operationState/operation/initiatedBy/username") == SYNCER
+    }
+
     pub fn heals_itself(self) -> bool {
         self.is_automated() && self.0.is_true("/spec/syncPolicy/automated/selfHeal")
     }
@@ -278,8 +329,13 @@ impl<'a> App<'a> {
     /// Whether the status is about the present spec. After a change the old verdict lingers.
     pub fn is_compared(self) -> bool {
         let compared = self.0.at("/status/sync/comparedTo");
+        let is_the_sync_source = |dry: &Value| {
+            let (source, wanted) = (&compared["source"], self.0.at("/spec/sourceHydrator/syncSource"));
+            [&source["repoURL"], &source["path"], &source["targetRevision"]]
+                == [&dry["repoURL"], &wanted["path"], &wanted["targetBranch"]]
+        };
         !compared.is_null()
-            && same_sources(compared, &self.0["spec"])
+            && self.dry_source().map_or_else(|| same_sources(compared, &self.0["spec"]), is_the_sync_source)
             && compared.text("/destination/namespace") == self.destination_namespace()
     }
 
@@ -287,7 +343,8 @@ impl<'a> App<'a> {
     pub fn operation_is_current(self) -> bool {
         let result = self.0.at("/status/operationState/syncResult");
         let revisions = one_or_many(result, "revision").iter().filter_map(Value::as_str);
-        result.is_null() && !self.phase().is_empty() || same_sources(result, &self.0["spec"]) && revisions.eq(self.revisions())
+        result.is_null() && !self.phase().is_empty()
+            || same_sources(result, self.source_holder()) && revisions.eq(self.revisions())
     }
 
     /// What a gate should wait for.

@@ -44,6 +44,7 @@ pub enum Verdict {
 pub enum Provider {
     Kind,
     Local,
+    Existing,
 }
 
 macro_rules! display_as_written {
@@ -110,6 +111,9 @@ pub struct Allowance {
     /// `Kind/namespace/name`, `Kind/name` or a name; `*` is a wildcard.
     #[serde(default)]
     pub object: Option<String>,
+    /// The spoke that the finding is on, or `""` for the hub. Without this, any cluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
     /// A regular expression that the finding's message must match.
     #[serde(default)]
     pub message: Option<String>,
@@ -124,7 +128,7 @@ impl FromStr for Allowance {
         let codes = || Code::value_variants().iter().map(Code::to_string).collect::<Vec<_>>().join(", ");
         let code =
             <Code as ValueEnum>::from_str(code, false).map_err(|_| format!("unknown finding code; choose from {}", codes()))?;
-        Ok(Self { code, object, message: None, reason: "allowed on the command line".into() })
+        Ok(Self { code, object, cluster: None, message: None, reason: "allowed on the command line".into() })
     }
 }
 

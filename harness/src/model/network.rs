@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{ADMISSION, Json, Key, Object};
+use super::{ADMISSION, Json, Key, Object, openshift::route};
 
 /// `None` for anything but a Service that picks pods by their labels.
 pub fn selector(service: &Object) -> Option<Vec<(&str, &str)>> {
@@ -11,14 +11,16 @@ pub fn selector(service: &Object) -> Option<Vec<(&str, &str)>> {
     (picks_pods && !labels.is_empty()).then_some(labels)
 }
 
-/// The Services that an Ingress routes to.
+/// The Services that an Ingress or a Route leads to.
 pub fn backends(ingress: &Object) -> BTreeSet<Key> {
     let paths = ingress.list("/spec/rules").iter().flat_map(|rule| rule.list("/http/paths"));
     let services = paths.map(|path| path.at("/backend/service")).chain([ingress.at("/spec/defaultBackend/service")]);
     // With that port, AWS's controller reads the name as that of an annotation.
     let real = services
         .filter(|service| ingress.kind() == "Ingress" && !service.is_null() && service.text("/port/name") != "use-annotation");
-    real.map(|service| Key::new("", "Service", ingress.namespace(), service.text("/name"))).collect()
+    let targets = ingress.list("/spec/alternateBackends").iter().chain([ingress.at("/spec/to")]);
+    let routed = targets.filter(|target| ingress.key().is(route::GROUP, route::KIND) && target.has("/name"));
+    real.chain(routed).map(|service| Key::new("", "Service", ingress.namespace(), service.text("/name"))).collect()
 }
 
 /// A call that the API server makes to a Service: one admission webhook, or an aggregated API.

@@ -146,6 +146,10 @@ pub fn id_matches(id: &str, pattern: &str) -> bool {
 }
 
 pub fn glob(pattern: &str, text: &str) -> bool {
+    // Most are plain names, and compiling one costs far more than the match.
+    if !pattern.contains(['*', '?', '[', '{', '\\']) {
+        return pattern == text;
+    }
     globset::Glob::new(pattern).map_or(pattern == text, |glob| glob.compile_matcher().is_match(text))
 }
 

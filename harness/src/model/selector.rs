@@ -45,7 +45,7 @@ impl<'a> Term<'a> {
     }
 }
 
-fn picks(selector: &Value, labels: &Value) -> bool {
+pub fn picks(selector: &Value, labels: &Value) -> bool {
     let holds = |expression: &Value| {
         let label = &labels[expression.text("/key")];
         match expression.text("/operator") {

@@ -1,6 +1,6 @@
 //! The things that a scenario does, in order.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,28 @@ pub enum Step {
     Assert(Assertion),
     /// Replace the charts that the mirror serves as `@charts@`.
     Mirror(Vec<PathBuf>),
+    /// Run a shell command with the cluster's `KUBECONFIG`. It must exit with 0.
+    Run(Script),
+    /// Run the test hooks, as `helm test` does.
+    HelmTest,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields, expecting = "a command as text, in quotes if YAML would take it for something else")]
+pub enum Script {
+    Plain(String),
+    InFolder { command: String, folder: PathBuf },
+}
+
+impl Script {
+    pub fn command(&self) -> &str {
+        let (Self::Plain(command) | Self::InFolder { command, .. }) = self;
+        command
+    }
+
+    pub fn folder(&self) -> &Path {
+        if let Self::InFolder { folder, .. } = self { folder } else { Path::new(".") }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -99,12 +121,14 @@ impl Step {
             Self::Apply(_) => "apply",
             Self::Assert(_) => "assert",
             Self::Mirror(_) => "mirror",
+            Self::Run(_) => "run",
+            Self::HelmTest => "helmTest",
         }
     }
 
     /// Whether the step leaves what Argo CD should sync as it was.
     pub fn is_between_syncs(&self) -> bool {
-        matches!(self, Self::Settle | Self::Edit(_) | Self::Apply(_) | Self::Assert(_))
+        matches!(self, Self::Settle | Self::Edit(_) | Self::Apply(_) | Self::Assert(_) | Self::Run(_) | Self::HelmTest)
     }
 
     /// Whether the step is over only when every Application has converged.

@@ -39,6 +39,11 @@ pub fn is_hook(object: &Object) -> bool {
     object.annotation(HOOK).is_some() || object.annotation(HELM_HOOK).is_some_and(|hook| hook != "crd-install")
 }
 
+/// Whether `helm test` would make it.
+pub fn is_helm_test(object: &Object) -> bool {
+    words(object, HELM_HOOK).any(|word| ["test", "test-success"].contains(&word.to_lowercase().as_str()))
+}
+
 pub fn has_sync_option(object: &Object, option: &str) -> bool {
     words(object, "argocd.argoproj.io/sync-options").any(|word| word == option)
 }

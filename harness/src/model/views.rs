@@ -167,6 +167,11 @@ impl<'a> Workload<'a> {
         workload::pod_template(object).map(|_| Self(object))
     }
 
+    /// Whether the cluster itself makes pods of the template as it stands.
+    pub fn is_stock(self) -> bool {
+        self.0.key().is_built_in() || self.0.key().is("apps.openshift.io", "DeploymentConfig")
+    }
+
     pub fn replicas(self) -> Option<i64> {
         self.0.number("/spec/replicas")
     }

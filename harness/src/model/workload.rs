@@ -69,6 +69,11 @@ pub fn account(object: &Object) -> Option<Key> {
     Some(Key::new("", "ServiceAccount", object.namespace(), names.into_iter().find(|name| !name.is_empty())?))
 }
 
+/// The groups of every account of a namespace.
+pub fn groups_in(namespace: &str) -> [String; 3] {
+    ["system:authenticated".into(), "system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")]
+}
+
 pub fn is_finished(pod: &Object) -> bool {
     matches!(pod.text("/status/phase"), "Succeeded" | "Failed")
 }

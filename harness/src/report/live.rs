@@ -11,6 +11,8 @@ use crate::model::Activity;
 #[derive(Clone, Default)]
 pub struct Live {
     pub bars: MultiProgress,
+    /// Whether standard output is kept for something else.
+    pub is_aside: bool,
 }
 
 pub struct Line {
@@ -31,7 +33,10 @@ impl Live {
 
     /// A reader that has gone, such as `head`, must not end a run that has clusters to remove.
     pub fn print(&self, text: &str) {
-        let _ = self.bars.suspend(|| anstream::stdout().write_all(text.as_bytes()));
+        let _ = self.bars.suspend(|| match self.is_aside {
+            true => anstream::stderr().write_all(text.as_bytes()),
+            false => anstream::stdout().write_all(text.as_bytes()),
+        });
     }
 }
 

@@ -1,10 +1,13 @@
 //! One run's results, and the forms in which people and programs read them.
 
+pub mod comment;
+pub mod diff;
 pub mod github;
 mod html;
 mod junit;
 pub mod live;
 pub mod rejudge;
+mod sarif;
 pub mod terminal;
 
 use std::path::Path;
@@ -20,8 +23,13 @@ use crate::workspace::output;
 
 const FORMAT: u32 = 1;
 pub const FILE_NAME: &str = "report.json";
-const FORMS: [(&str, Format); 4] =
-    [(FILE_NAME, Format::Json), ("junit.xml", Format::Junit), ("summary.md", Format::Markdown), ("report.html", Format::Html)];
+const FORMS: [(&str, Format); 5] = [
+    (FILE_NAME, Format::Json),
+    ("junit.xml", Format::Junit),
+    ("summary.md", Format::Markdown),
+    ("report.html", Format::Html),
+    ("syncproof.sarif", Format::Sarif),
+];
 
 /// A syncproof report.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -53,6 +61,7 @@ pub enum Format {
     Junit,
     Markdown,
     Html,
+    Sarif,
 }
 
 impl Default for Report {
@@ -62,6 +71,11 @@ impl Default for Report {
 }
 
 impl Report {
+    /// For input from which no scenario could be made.
+    pub fn refusing(error: &Error) -> Self {
+        Self { not_run: vec![crate::history::without_logins(&error.to_string())], ..Self::default() }
+    }
+
     pub fn read(folder: &Path) -> Result<Self> {
         let path = folder.join(FILE_NAME);
         let refusal = |cause: String| Error::input(format!("cannot read {}: {cause}", path.display()));
@@ -90,6 +104,7 @@ impl Report {
             Format::Junit => junit::render(self),
             Format::Markdown => Ok(github::summary(self)),
             Format::Html => html::render(self),
+            Format::Sarif => Ok(sarif::render(self)),
         }
     }
 

@@ -22,7 +22,10 @@ fn runs_in(folder: &Path) -> Result<Vec<Report>> {
             // A report may travel without its histories. Its verdicts then stand as they were.
             let own = folder.join(files::name(stored.folder.as_ref()));
             if own.join(history::FILE_NAME).is_file() {
-                *stored = outcome(&own)?;
+                // A patch's trial has a history of its own.
+                let (judged, patch) = (outcome(&own)?, std::mem::take(&mut stored.patch));
+                *stored =
+                    Outcome { advice_passed: judged.advice_passed.or((!patch.is_empty()).then_some(true)), patch, ..judged };
             }
         }
         Ok(vec![report])

@@ -61,6 +61,11 @@ fn claims(outcome: &Outcome) -> String {
     by_state.iter().map(|(state, names)| format!("  {BOLD}{state}:{BOLD:#} {}\n", names.join(", "))).collect()
 }
 
+pub(super) fn left_out(outcome: &Outcome) -> String {
+    let names = &outcome.left_out;
+    format!("left out {} Application(s) that the change does not reach: {}", names.len(), names.join(", "))
+}
+
 /// All that there is to say about one scenario, below its headline.
 pub fn details(outcome: &Outcome) -> String {
     let (mut text, mut given_advice) = (claims(outcome), Vec::new());
@@ -85,7 +90,30 @@ pub fn details(outcome: &Outcome) -> String {
     ] {
         text.extend(lines.iter().map(|line| format!("  {BOLD}{label}:{BOLD:#} {}", indent(line, "  ").trim_start())));
     }
+    if !outcome.left_out.is_empty() {
+        text += &indent(&left_out(outcome), "  ");
+    }
     text
+}
+
+/// In place of [`details`], where the reader has seen the scenario's result before.
+pub fn changes(earlier: Option<&Outcome>, outcome: &Outcome) -> String {
+    let Some(earlier) = earlier else { return details(outcome) };
+    // A message can name a pod, which is another in each run.
+    let is_among = |all: &[Finding], one: &Finding| {
+        let is_same = |other: &&Finding| other.code == one.code && other.objects.first() == one.objects.first();
+        all.iter().filter(is_same).any(|other| one.code != Code::RenderError || other.message == one.message)
+    };
+    let line = |label: &str, found: &Finding| format!("  {BOLD}{label}:{BOLD:#} {} {}\n", found.code, inert(found.headline()));
+    let (same, new): (Vec<_>, Vec<_>) = outcome.findings.iter().partition(|found| is_among(&earlier.findings, found));
+    // A run that ended early has not shown that a fault is mended.
+    let gone = if outcome.converged { "gone" } else { "not seen this time" };
+    let mut text =
+        String::from_iter(earlier.findings.iter().filter(|it| !is_among(&outcome.findings, it)).map(|it| line(gone, it)));
+    text.extend(same.into_iter().map(|found| line("still", found)));
+    text.extend(new.into_iter().map(|found| format!("  {BOLD}new:{BOLD:#}{}", &finding(found, &mut Vec::new())[1..])));
+    let reasons = outcome.reasons.iter().chain(&outcome.surprises).map(|reason| indent(reason, "  "));
+    text + &reasons.collect::<String>()
 }
 
 /// Repeats what went wrong, each with the command that runs it again, and counts the verdicts.

@@ -30,7 +30,7 @@ impl Rewrite {
         let changed = fixes.iter().filter_map(|fix| match fix {
             Fix::Annotate { object, .. } => holder(object),
             Fix::Add { app, .. } => Some(app.clone()),
-            Fix::Grant(_) | Fix::Instance(_) => None,
+            Fix::Grant(_) | Fix::Instance { .. } | Fix::Ignore { .. } => None,
         });
         // A child can only be pointed at the copy by its parent, and so on up to the root.
         let apps =
@@ -88,7 +88,8 @@ impl Runner {
         snapshots: Snapshots,
         status: Status<'_>,
     ) -> Entry {
-        let fixes: Vec<Fix> = failed.judge.outcome_if_ended().findings.into_iter().flat_map(|finding| finding.fixes).collect();
+        let mut fixes: Vec<Fix> = failed.judge.outcome_if_ended().findings.into_iter().flat_map(|found| found.fixes).collect();
+        fixes.retain(|fix| !matches!(fix, Fix::Ignore { .. }));
         if fixes.is_empty() {
             return Entry::Note("the advice was not tried: it is not a change that can be made to rendered manifests".into());
         }
@@ -96,7 +97,7 @@ impl Runner {
             Ok(advised) => advised,
             Err(error) => return Entry::Note(format!("the advice was not tried: {error}")),
         };
-        let variant = Variant { rewrite: Some(rewrite), seed: scenario.options.judging.seed, notes: Vec::new(), snapshots };
+        let variant = Variant { rewrite: Some(rewrite), seed: scenario.options.judging.seed, snapshots, ..Variant::default() };
         let mut trial = self
             .attempt(&scenario, &folder.join(ADVICE_FOLDER), variant, &|doing| status(Activity::TryingAdvice(doing.into())))
             .await;
@@ -119,13 +120,13 @@ impl Runner {
 
 fn advised(scenario: &Scenario, failed: &Recorder, fixes: &[Fix]) -> Result<(Scenario, Rewrite)> {
     let mut scenario = scenario.clone();
-    let is_only_a_flag = fixes.iter().all(|fix| matches!(fix, Fix::Instance(_)));
+    let is_only_a_flag = fixes.iter().all(|fix| matches!(fix, Fix::Instance { .. }));
     let rewrite = Rewrite::new(failed.plain_renders.as_ref().unwrap_or(&BTreeMap::new()), fixes)?;
     for (index, fix) in fixes.iter().enumerate() {
         match fix {
             // Rendered manifests name the old instance, so the two kinds of change do not mix.
-            Fix::Instance(name) if is_only_a_flag => {
-                scenario.options.argocd.instance = Some(name.clone()).filter(|name| name != "argocd")
+            Fix::Instance { name, namespace } if is_only_a_flag => {
+                (scenario.options.argocd.instance, scenario.options.argocd.namespace) = (name.clone(), Some(namespace.clone()));
             }
             Fix::Grant(object) => {
                 let path = rewrite.folder.path().join(format!("grant-{index}.json"));

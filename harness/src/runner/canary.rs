@@ -57,7 +57,7 @@ impl Session<'_> {
         self.serve_canary().await?;
         let mut made = Vec::new();
         for object in self.canary_objects(&name).into_iter().map(Object::from) {
-            match self.api.try_create(&object).await? {
+            match self.site.api.try_create(&object).await? {
                 Ok(()) => made.push(object.key()),
                 Err(refusal) if refusal.is_admissions() || refusal.code == 403 => {}
                 Err(source) => return Err(Error::Refused { action: "create the canary".into(), source }),
@@ -86,21 +86,21 @@ impl Session<'_> {
         ];
         let mut answers = self.await_checks(&checks, started).await?;
         answers.entry(checks[0].0.into()).and_modify(|took| *took = answered.max(*took));
-        if let Some(app) = of_kind("Application").and_then(|key| self.canaries.seen.get(key)).cloned() {
+        if let Some(app) = of_kind("Application").and_then(|key| self.site.canaries.seen.get(key)).cloned() {
             let asked = self.recorder.now();
             self.check_render(&app).await?;
             answers.insert("Redis".into(), self.recorder.now() - asked);
         }
         // The project goes last, so that the controller never sees an Application without one.
         for key in made.iter().rev() {
-            self.api.try_delete(key).await?;
+            self.site.api.try_delete(key).await?;
         }
         self.recorder.record(Entry::Canary(answers));
         Ok(())
     }
 
     async fn serve_canary(&mut self) -> Result<()> {
-        if !std::mem::replace(&mut self.canaries.is_served, true) {
+        if !std::mem::replace(&mut self.site.canaries.is_served, true) {
             let folder = tempfile::tempdir().attempt("make a temporary folder")?;
             let manifest =
                 json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": format!("{PREFIX}never-applied")}});
@@ -122,7 +122,8 @@ impl Session<'_> {
         let set = json!({"generators": [{"list": {"elements": []}}], "template": {"metadata": {"name": name}, "spec": spec}});
         // Its controller starts only for a subject that needs it.
         let set = self.world().objects.of_kind(ARGO, "ApplicationSet").next().map(|_| own("ApplicationSet", &set));
-        [argocd.open_project(name), replica_set(name), application].into_iter().chain(set).collect()
+        let for_argocd = [argocd.open_project(name), application].into_iter().chain(set).filter(|_| self.site.spec.runs_argocd());
+        std::iter::once(replica_set(name)).chain(for_argocd).collect()
     }
 
     /// The milliseconds that each server took.
@@ -130,7 +131,7 @@ impl Session<'_> {
         let mut answers = BTreeMap::new();
         loop {
             let took = self.recorder.now() - started;
-            for (server, _) in checks.iter().filter(|(_, is_done)| is_done(&self.canaries.seen)) {
+            for (server, _) in checks.iter().filter(|(_, is_done)| is_done(&self.site.canaries.seen)) {
                 answers.entry((*server).to_owned()).or_insert(took);
             }
             match checks.iter().find(|(server, _)| !answers.contains_key(*server)) {
@@ -152,7 +153,7 @@ impl Session<'_> {
         if let Some(error) = App(app).errors().find(|error| error.message().contains("rpc error")) {
             return stopped("the repo-server or the source proxy", error.message());
         }
-        let is_cached = App(app).errors().next().is_some() || !self.renders.cache.entries(App(app)).await?.is_empty();
+        let is_cached = App(app).errors().next().is_some() || !self.site.renders.cache.entries(App(app)).await?.is_empty();
         if is_cached { Ok(()) } else { stopped("Redis", "it does not hold what the repo-server has just rendered") }
     }
 }

@@ -69,6 +69,11 @@ fn parts(step: &mut Step) -> Option<(&str, &mut Value, Option<&mut String>)> {
 
 pub fn steps(steps: &[Step], redactor: &mut Redactor) -> Vec<Step> {
     let mut steps = steps.to_vec();
+    for step in &mut steps {
+        if let Step::Run(script) = step {
+            *script = crate::model::Script::Plain(redactor.text(script.command()));
+        }
+    }
     for (object, fields, condition) in steps.iter_mut().filter_map(parts) {
         redactor.step_fields(fields, may_name_secret(object));
         condition.into_iter().for_each(|expression| *expression = redactor.text(expression));

@@ -3,10 +3,9 @@
 use serde_json::{Value, json};
 
 use super::Session;
-use crate::cluster::STUBS;
 use crate::error::Result;
 use crate::history::Entry;
-use crate::model::{CRD, Json, Object};
+use crate::model::{CRD, Json, Object, Stub};
 
 /// The versions of `first`, then those that only `second` has. Objects may be stored in them, or be about to use them.
 fn versions(first: &Object, second: &Object) -> Vec<Value> {
@@ -34,19 +33,22 @@ impl Session<'_> {
 
     /// Argo CD and the stand-ins write objects that another schema may refuse.
     fn needs_own_schema(&self, definition: &Object) -> bool {
-        let mut with_status = STUBS.iter().filter(|stub| self.spec.scenario.mode.openshift_stubs && !stub.status.is_null());
+        let is_written =
+            |stub: &&Stub| self.spec.scenario.mode.openshift_stubs && (!stub.status.is_null() || stub.stand_in.is_some());
         self.spec.argocd.definitions.iter().any(|own| own.name() == definition.name())
-            || with_status.any(|stub| stub.definition().text("/metadata/name") == definition.name())
+            || Stub::all(&self.spec.scenario.mode.stand_ins)
+                .filter(is_written)
+                .any(|stub| format!("{}.{}", stub.plural, stub.group()) == definition.name())
     }
 
     /// The copy takes the place of the cluster's where it can, and no version is lost either way.
     pub(super) async fn merge_definition(&mut self, copy: &Object) -> Result<()> {
         let (key, keeps_own) = (copy.key(), self.needs_own_schema(copy));
-        let live = self.api.get(&key).await?;
+        let live = self.site.api.get(&key).await?;
         let mut patch = json!({"spec": if keeps_own { json!({}) } else { copy["spec"].clone() }});
         let versions = if keeps_own { versions(&live, copy) } else { versions(copy, &live) };
         json_patch::merge(&mut patch, &json!({"spec": {"versions": versions}}));
-        let why = match self.api.try_patch(&key, "", &patch).await? {
+        let why = match self.site.api.try_patch(&key, "", &patch).await? {
             Ok(written) => {
                 self.await_echo(&written).await?;
                 keeps_own.then(String::new)

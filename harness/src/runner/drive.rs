@@ -9,10 +9,12 @@ use crate::cluster::Api;
 use crate::error::{Error, Result};
 use crate::history::{Entry, Question};
 use crate::judge::Progress;
-use crate::model::{Activity, Json, Step};
+use crate::model::{Activity, Step, workload};
 
 /// In milliseconds. It outlasts the wave delay, during which a sync shows no sign of life.
 const QUIET: u64 = 3_000;
+/// The user's own cluster has controllers that we do not know, some of them outside it.
+const QUIET_WHEN_BORROWED: u64 = 30_000;
 /// Health can be stale, so a quiet cluster is refreshed now and then.
 const STALE: u64 = 10_000;
 
@@ -21,14 +23,19 @@ impl Session<'_> {
     async fn progress(&mut self) -> Result<Progress> {
         let mut asked = BTreeSet::new();
         loop {
-            match self.recorder.judge.progress() {
-                Progress::Ask(questions) if questions.iter().all(|question| asked.insert(question.clone())) => {
+            let (progress, cluster) = self.recorder.judge.progress();
+            let cluster = cluster.to_owned();
+            match progress {
+                Progress::Ask(questions)
+                    if questions.iter().all(|question| asked.insert((cluster.clone(), question.clone()))) =>
+                {
+                    let here = self.visit(&cluster);
                     let answers =
-                        futures::future::try_join_all(questions.iter().map(|question| ask(&self.api, question))).await?;
-                    questions
-                        .into_iter()
-                        .zip(answers)
-                        .for_each(|(question, allowed)| self.recorder.record(Entry::Access { question, allowed }));
+                        futures::future::try_join_all(questions.iter().map(|question| ask(&self.site.api, question))).await?;
+                    for (question, allowed) in questions.into_iter().zip(answers) {
+                        self.recorder.record(Entry::Access { question, allowed });
+                    }
+                    self.visit(&here);
                 }
                 Progress::Ask(_) => return Err(Error::action("judge the step", "an answered question was asked again")),
                 progress => return Ok(progress),
@@ -40,25 +47,33 @@ impl Session<'_> {
     pub async fn drive(&mut self) -> Result<()> {
         let (step, deadline) =
             (self.world().current_step().map_or("", |step| step.name()), self.world().step.started + self.world().step.bound);
-        let mut judged = 0;
+        let mut next_look = 0;
         loop {
             self.poll().await?;
             let now = self.recorder.now();
-            if now < judged + TICK.as_millis() as u64 / 2 {
+            if now < next_look {
                 continue;
             }
+            if now < deadline && self.attend_to_children().await? {
+                continue;
+            }
+            let began = self.recorder.now();
             let progress = self.progress().await?;
-            judged = self.recorder.now();
+            next_look = self.recorder.now() + pause_after(self.recorder.now() - began);
             if let Progress::Waiting(awaited) = &progress {
                 (self.status)(Activity::Step { name: step, awaiting: Some(awaited.clone()) });
             }
             let is_stale = self.is_quiet() && now >= self.world().changed.max(self.world().refreshed.unwrap_or(0)) + STALE;
             if self.may_end(&progress) || is_stale || now >= deadline {
                 if self.rests_on_silence(&progress) {
-                    self.run_canary().await?;
+                    self.on_each_cluster(async |session| session.run_canary().await).await?;
                 }
                 self.refresh("normal").await?;
                 let progress = self.progress().await?;
+                let is_calm = self.may_end(&progress) || self.is_quiet();
+                if now < deadline && (self.attend_to_children().await? || is_calm && self.get_past_children().await?) {
+                    continue;
+                }
                 let is_vouched_for = progress == Progress::Done || self.has_fresh_canary() || self.recorder.judge.is_restless();
                 if self.may_end(&progress) && is_vouched_for || now >= deadline {
                     return Ok(());
@@ -81,12 +96,18 @@ impl Session<'_> {
     }
 
     fn may_end(&self, progress: &Progress) -> bool {
+        let quiet = if self.spec.is_borrowed() { QUIET_WHEN_BORROWED } else { QUIET };
         let may_stop_early = || {
             self.spec.scenario.options.judging.no_early_stop != Some(true)
-                && (self.is_quiet() || self.recorder.judge.is_restless())
+                && (self.recorder.now() >= self.world().changed + quiet || self.recorder.judge.is_restless())
         };
         *progress == Progress::Done || *progress == Progress::Stuck && may_stop_early()
     }
+}
+
+/// In milliseconds. A look at thousands of objects is costly, and its time is taken from the programs that it waits for.
+fn pause_after(cost: u64) -> u64 {
+    (cost * 50).clamp(TICK.as_millis() as u64 / 2, 500)
 }
 
 async fn ask(api: &Api, question: &Question) -> Result<bool> {
@@ -96,8 +117,5 @@ async fn ask(api: &Api, question: &Question) -> Result<bool> {
         "verb": question.verb, "group": question.group, "resource": resource, "subresource": subresource,
         "namespace": question.namespace, "name": question.name,
     });
-    let groups = ["system:authenticated".into(), "system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")];
-    let spec = json!({"user": question.user, "groups": groups, "resourceAttributes": attributes});
-    let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
-    Ok(api.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).await?.is_true("/status/allowed"))
+    api.may(&question.user, &workload::groups_in(namespace), &attributes).await
 }

@@ -7,13 +7,14 @@ use serde_json::json;
 use super::Session;
 use crate::command::Run;
 use crate::error::{Error, Result};
-use crate::judge::World;
+use crate::judge::{World, awaits_approval, hindrance};
 use crate::model::{Activity, App, CRD, Json, Key, MANAGED_BY, Object};
+use crate::model::{Part, openshift::olm};
 use crate::scenario::{Layout, Subject};
 use crate::sources::{Prepared, helm::Release};
 use crate::workspace::{Placeholders, inline};
 
-fn namespace(name: &str) -> Object {
+pub fn namespace(name: &str) -> Object {
     json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}).into()
 }
 
@@ -25,6 +26,10 @@ fn is_up(world: &World, key: &Key) -> bool {
         "DaemonSet" => object.number("/status/numberReady") > Some(0),
         "Job" => object.holds("Complete"),
         "Application" if key.is_application() => App(object).is_converged(),
+        // One that cannot be installed is the subject's to trip over.
+        "Subscription" if olm::is_subscription(key) && world.has_stand_in(Part::Olm) => {
+            olm::is_installed(object) || hindrance(world, object).is_some() || awaits_approval(world, object)
+        }
         _ => true,
     })
 }
@@ -41,7 +46,7 @@ impl Session<'_> {
         if scenario.options.cluster.managed_namespace == Some(true) {
             let mut labelled = namespace(&scenario.namespace).into_value();
             labelled["metadata"]["labels"] = json!({MANAGED_BY: scenario.argocd_namespace()});
-            let written = self.api.apply(labelled).await?;
+            let written = self.site.api.apply(labelled).await?;
             self.await_echo(&written).await?;
         }
         let mode_files = scenario.mode.manifests.iter().map(|path| path.display().to_string());
@@ -83,17 +88,17 @@ impl Session<'_> {
         objects.sort_by_key(|object| !matches!(object.kind(), "Namespace" | CRD));
         let mut applied = Vec::new();
         for object in objects {
-            match self.api.resource(&object.key().group, object.kind()).await {
+            match self.site.api.resource(&object.key().group, object.kind()).await {
                 Err(crate::error::Error::UnknownKind { .. }) => {
                     return Ok(Err(format!("the cluster does not know the kind of {}", object.key())));
                 }
                 known => known?,
             };
-            for object in super::renders::place(vec![object], &self.spec.scenario.namespace, &self.api) {
+            for object in super::renders::place(vec![object], &self.spec.scenario.namespace, &self.site.api) {
                 if !object.namespace().is_empty() {
-                    let _ = self.api.try_create(&namespace(object.namespace())).await?;
+                    let _ = self.site.api.try_create(&namespace(object.namespace())).await?;
                 }
-                let written = match self.api.try_apply(&object).await? {
+                let written = match self.site.api.try_apply(&object).await? {
                     Ok(written) => written,
                     Err(refusal) => return Ok(Err(format!("{} was rejected: {}", object.key(), refusal.message))),
                 };
@@ -113,13 +118,13 @@ impl Session<'_> {
 
     /// Adds to an object that exists, and says whether it did. An apply would drop the fields of our own earlier ones.
     async fn lay_over(&mut self, object: &Object) -> Result<Result<bool, String>> {
-        let placed = super::renders::place(vec![object.clone()], &self.spec.scenario.namespace, &self.api);
+        let placed = super::renders::place(vec![object.clone()], &self.spec.scenario.namespace, &self.site.api);
         let Some(object) = placed.first().filter(|object| self.world().objects.get(&object.key()).is_some()) else {
             let nodes: Vec<_> = self.world().objects.of_kind("", "Node").map(Object::name).collect();
             let absent = format!("there is no {} to label; the nodes are {}", object.key(), nodes.join(", "));
             return Ok(if is_bare_node(object) { Err(absent) } else { Ok(false) });
         };
-        match self.api.try_patch(&object.key(), "", object).await? {
+        match self.site.api.try_patch(&object.key(), "", object).await? {
             Ok(written) => self.await_echo(&written).await.map(|()| Ok(true)),
             Err(refusal) => Ok(Err(format!("{} was rejected: {}", object.key(), refusal.message))),
         }
@@ -139,6 +144,7 @@ impl Session<'_> {
                 Err(why) => return Ok(Err(why)),
             }
         }
+        self.fleet.prerequisites.extend(new.iter().cloned());
         let keys = match self.apply_as_administrator(new).await? {
             Ok(keys) => keys,
             Err(why) => return Ok(Err(why)),
@@ -158,18 +164,36 @@ impl Session<'_> {
         let helm = &self.spec.sources.helm;
         let (name, chart) = (subject.name()?, Prepared::download(subject, helm).await?);
         let release = Release { name: name.clone(), namespace: name.clone(), ..Release::default() };
+        let (mut folder, mut rendered) = (chart.folder.clone(), helm.template(&chart.folder, &release).await);
+        if matches!(&rendered, Err(Error::Command { output, .. }) if output.contains(crate::sources::helm::LACKS_DEPENDENCIES)) {
+            folder = match self.spec.sources.with_dependencies(&folder).await {
+                Err(Error::Command { output, .. }) => return Ok(Err(format!("its dependencies could not be had: {output}"))),
+                copy => copy?,
+            };
+            rendered = helm.template(&folder, &release).await;
+        }
         let mut merged = Vec::new();
         // If it does not render, the install below says why.
-        for object in helm.template(&chart.folder, &release).await.unwrap_or_default().into_values().flatten() {
+        let objects =
+            super::renders::place(rendered.unwrap_or_default().into_values().flatten().collect(), &name, &self.site.api);
+        if let Some(held) = objects.iter().find(|object| self.site.api.spares(&object.key())) {
+            return Ok(Err(format!("the cluster already holds {}", held.key())));
+        }
+        let helms_own = [namespace(&name).key(), Key::new("", "Secret", &name, &format!("sh.helm.release.v1.{name}.v1"))];
+        for key in objects.iter().map(Object::key).chain(helms_own) {
+            self.site.api.claim(&key);
+        }
+        for object in objects {
             if self.is_second_definition(&object) {
                 self.merge_definition(&object).await?;
                 merged.push(object.name().to_owned());
             }
         }
-        let mut install = helm.command();
-        install.env("KUBECONFIG", self.cluster.kubeconfig()).args(["install", &name]).arg(&chart.folder);
+        let scratch = crate::cluster::RunFolder::new()?;
+        let mut install = helm.installation(scratch.path()).await?;
+        install.env("KUBECONFIG", self.site.cluster.kubeconfig()).arg(&name).arg(&folder);
         install
-            .args(["--create-namespace", "--wait", "--namespace", &name])
+            .args(["--create-namespace", "--namespace", &name])
             .arg(format!("--timeout={}s", self.spec.scenario.timeout().as_secs()));
         if !merged.is_empty() {
             install.args(super::definitions::left_out(&merged));

@@ -10,11 +10,12 @@ use crate::command::{Run, command};
 use crate::error::{Attempt, Error, Result};
 use crate::model::{App, Json, Key, Object};
 use crate::sources::Sources;
+use crate::sources::helm::LACKS_DEPENDENCIES;
 use crate::sources::helm::{Helm, Release, Rendered};
+use crate::survey::asks_for_apis;
 use crate::workspace::{self, Placeholders, read_chart};
 use crate::{files, yaml};
 
-const LACKS_DEPENDENCIES: &str = "missing in charts/";
 /// A schema that is fetched or that no Helm here can check, and a crash. The judge tells whose fault each is.
 const UNCLEAR: [&str; 5] = ["failing loading \"http", "Could not read schema", "Get \"http", "syncproof has no Helm", " +0x"];
 
@@ -24,17 +25,11 @@ pub fn under(folder: &Path, rendered: Rendered) -> Rendered {
 
 /// Whether Argo CD would fail too. It fetches dependencies, and tells Helm the cluster's APIs.
 pub fn is_final(chart: &Path, error: &str) -> bool {
-    let asks_for_apis = || {
-        let all = ignore::WalkBuilder::new(chart).standard_filters(false).build().flatten().map(ignore::DirEntry::into_path);
-        all.into_iter().any(|file| {
-            files::name(&file).ends_with(".tgz") || std::fs::read_to_string(file).is_ok_and(|text| text.contains("APIVersions"))
-        })
-    };
     let depends_on_values = ["execution error", "executing", "YAML parse error"].iter().any(|mark| error.contains(mark));
     // The folder may hold a large file that is not served, such as an earlier run's history.
     let may_be_unserved = error.contains("maximum file size");
     let is_unclear = UNCLEAR.iter().any(|mark| error.contains(mark));
-    !(error.contains(LACKS_DEPENDENCIES) || is_unclear || may_be_unserved || depends_on_values && asks_for_apis())
+    !(error.contains(LACKS_DEPENDENCIES) || is_unclear || may_be_unserved || depends_on_values && asks_for_apis(chart))
 }
 
 pub fn file_in_error(chart: &Path, error: &str) -> Option<String> {
@@ -66,7 +61,8 @@ pub async fn chart(helm: &Helm, folder: &Path, release: &Release, online: bool) 
                     .args((!online).then_some("--skip-refresh"))
                     .arg(&chart)
                     .text()
-                    .await?;
+                    .await
+                    .map_err(crate::outward::advised)?;
             } else {
                 let mut description: Value = yaml::parse_as_helm("Chart.yaml", &files::read_input(&chart.join("Chart.yaml"))?)?;
                 description["dependencies"] = Value::Array(Vec::new());
@@ -79,19 +75,18 @@ pub async fn chart(helm: &Helm, folder: &Path, release: &Release, online: bool) 
 }
 
 /// Programs and places that rendering an Application's source needs.
-pub struct Renderer<'a> {
-    pub helm: &'a Helm,
-    pub kustomize: PathBuf,
+struct Renderer<'a> {
+    helm: &'a Helm,
+    kustomize: PathBuf,
     /// The local folder of a repository, if there is one.
-    pub folder_of: &'a dyn Fn(&str) -> Option<PathBuf>,
-    pub online: bool,
+    folder_of: &'a dyn Fn(&str) -> Option<PathBuf>,
 }
 
 impl Renderer<'_> {
     /// Renders one source of `app`, whose chart or manifests are in `folder`.
-    pub async fn source(&self, app: App<'_>, source: &Value, folder: &Path) -> Result<Rendered> {
+    async fn source(&self, app: App<'_>, source: &Value, folder: &Path) -> Result<Rendered> {
         if !folder.join("Chart.yaml").is_file() {
-            return self.plain(folder).await;
+            return plain(&self.kustomize, folder).await;
         }
         let scratch = tempfile::tempdir().attempt("make a temporary folder")?;
         let locate = |file: &str| match file.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
@@ -110,21 +105,18 @@ impl Renderer<'_> {
         let set = parameters(source.at("/helm"));
         let name = source["helm"]["releaseName"].as_str().unwrap_or(app.0.name()).into();
         let release = Release { name, namespace: app.destination_namespace().into(), value_files, set: set.collect() };
-        Ok(under(folder, chart(self.helm, folder, &release, self.online).await?))
+        Ok(under(folder, chart(self.helm, folder, &release, false).await?))
     }
+}
 
-    /// A Kustomize folder, a folder of manifests, or one file of them.
-    pub async fn plain(&self, path: &Path) -> Result<Rendered> {
-        if let Some(file) = ["kustomization.yaml", "kustomization.yml", "Kustomization"]
-            .map(|name| path.join(name))
-            .iter()
-            .find(|file| file.is_file())
-        {
-            return Ok([(files::for_display(file), kustomize(&self.kustomize, path).await?)].into());
-        }
-        let read = |file: PathBuf| Ok((files::for_display(&file), Placeholders::stand_ins().read_objects(&file)?));
-        workspace::manifest_files(path)?.into_iter().map(read).collect()
+/// A Kustomize folder, a folder of manifests, or one file of them.
+pub async fn plain(kustomize_program: &Path, path: &Path) -> Result<Rendered> {
+    let names = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+    if let Some(file) = names.map(|name| path.join(name)).iter().find(|file| file.is_file()) {
+        return Ok([(files::for_display(file), kustomize(kustomize_program, path).await?)].into());
     }
+    let read = |file: PathBuf| Ok((files::for_display(&file), Placeholders::stand_ins().read_objects(&file)?));
+    workspace::manifest_files(path)?.into_iter().map(read).collect()
 }
 
 /// Where a source's files are, if it is served from this machine.
@@ -141,7 +133,7 @@ pub async fn of_live_application(spec: &ClusterSpec<'_>, api: &Api, key: &Key) -
     // From the cluster, because the history hides Helm values.
     let app = api.get(key).await?;
     let kustomize = spec.toolchain.program("kustomize", spec.scenario.versions).await?;
-    let renderer = Renderer { helm: &spec.sources.helm, kustomize, folder_of: &|url| spec.sources.folder_of(url), online: false };
+    let renderer = Renderer { helm: &spec.sources.helm, kustomize, folder_of: &|url| spec.sources.folder_of(url) };
     let mut rendered = Rendered::new();
     for source in App(&app).sources() {
         if let Some(folder) = folder_of(spec.sources, App(&app), source) {

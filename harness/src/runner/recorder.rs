@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path, path::PathBuf, time::Instant};
 
 use super::{Runner, conceal};
 use crate::error::{Error, Result};
-use crate::history::{self, Entry, Record, Redactor, Request, Writer};
+use crate::history::{self, Ending, Entry, Exercise, Record, Redactor, Request, Writer};
 use crate::judge::Judge;
 use crate::model::{Fetch, FetchOutcome, Key, Object, Provider, Verdict};
 use crate::scenario::Scenario;
@@ -13,8 +13,10 @@ use crate::workspace::output;
 pub struct Recorder {
     pub judge: Judge,
     pub redactor: Redactor,
-    /// Renders with their secrets, kept in memory for `--verify-advice` only.
+    /// Renders with their secrets, kept in memory only for `--verify-advice` and test hooks.
     pub plain_renders: Option<BTreeMap<Key, Vec<Object>>>,
+    /// The spoke that entries are about. Empty for the hub.
+    pub cluster: String,
     started: Instant,
     /// How many records there have been.
     count: u64,
@@ -45,6 +47,14 @@ impl Recorder {
         if provider == Provider::Local && scenario.options.cluster.kind_config.is_some() {
             remarks.push(Entry::Undecided("--kind-config has no effect on the local provider; use --provider kind".into()));
         }
+        if scenario.host.is_some() {
+            let whose = if scenario.resident_argocd().is_some() { "its own" } else { "our" };
+            let (kubernetes, argocd, namespace) =
+                (scenario.kubernetes_version(), scenario.argocd_version(), scenario.argocd_namespace());
+            remarks.push(Entry::Note(format!(
+                "the cluster runs Kubernetes {kubernetes}, with {whose} Argo CD {argocd} in {namespace}"
+            )));
+        }
         let redactor = conceal::redactor(&scenario.options, &scenario.steps);
         Self::begin(scenario, Opening { provider, seed, folder: folder.into(), remarks }, redactor)
     }
@@ -57,7 +67,10 @@ impl Recorder {
         let writer = output::renew(&opening.folder).and_then(|()| Writer::create(opening.folder.join(history::FILE_NAME)));
         let mut recorder = Self {
             judge: Judge::new(header.clone()),
-            plain_renders: (options.judging.verify_advice == Some(true)).then(BTreeMap::new),
+            plain_renders: (options.judging.verify_advice == Some(true)
+                || scenario.steps.contains(&crate::model::Step::HelmTest))
+            .then(BTreeMap::new),
+            cluster: String::new(),
             started: Instant::now(),
             count: 0,
             writer: writer.map_err(|error| error.to_string()),
@@ -92,7 +105,11 @@ impl Recorder {
             (Some(opening), Entry::Note(_) | Entry::Undecided(_)) => opening.remarks.push(entry.clone()),
             _ => self.opening = None,
         }
-        let record = Record { seq: self.count, at: self.now(), entry: self.redact(entry) };
+        let entry = match self.redact(entry) {
+            entry if self.cluster.is_empty() || !entry.is_of_one_cluster() => entry,
+            entry => Entry::On { cluster: self.cluster.clone(), entry: entry.into() },
+        };
+        let record = Record { seq: self.count, at: self.now(), entry };
         self.count += 1;
         if let Ok(Err(error)) = self.writer.as_mut().map(|writer| writer.append(&record)) {
             self.judge.observe(&Record {
@@ -112,8 +129,14 @@ impl Recorder {
             Entry::Render { objects, .. } => objects.iter_mut().for_each(|object| *object = redactor.object(object.clone())),
             Entry::Fetch(Fetch { path, outcome, .. }) => {
                 *path = redactor.text(path);
-                if let FetchOutcome::Failed(cause) = outcome {
+                if let FetchOutcome::Failed(cause) | FetchOutcome::Denied(cause) = outcome {
                     *cause = redactor.text(cause);
+                }
+            }
+            Entry::Exercised(Exercise { ending, output, .. }) => {
+                *output = redactor.text(output);
+                if let Ending::Failed(words) | Ending::Undecided(words) = ending {
+                    *words = redactor.text(words);
                 }
             }
             Entry::Request(Request { message: text, .. })

@@ -40,8 +40,9 @@ fn reliance(charts: &[PathBuf], error: &str) -> Option<Reliance> {
 impl Session<'_> {
     pub fn explain_renders(&mut self) {
         let (spec, world) = (self.spec, self.world());
-        let is_our_helm = spec.provider == Provider::Local || spec.images == ImageSource::Assembled;
-        let note = spec.scenario.versions.argocd.helm_note().filter(|_| is_our_helm && world.apps().any(uses_helm));
+        let note = spec.scenario.versions.argocd.helm_note();
+        let is_our_helm = note.is_some() && (spec.provider == Provider::Local || spec.images == ImageSource::Assembled);
+        let note = note.filter(|_| is_our_helm && world.apps().any(uses_helm));
         let explain = |app: App| {
             let charts: Vec<_> =
                 app.sources().iter().filter_map(|source| preview::folder_of(spec.sources, app, source)).collect();

@@ -2,19 +2,25 @@
 
 use std::{fs::File, path::Path, path::PathBuf, time::Duration};
 
-use crate::cluster::{self, Profile};
+use crate::cluster;
 use crate::error::Result;
 use crate::files;
 use crate::model::Provider;
 
 /// How many scenarios this machine's cores and free memory can carry at once.
 pub fn default_jobs(provider: Provider) -> usize {
-    let Profile { cores: cores_each, mebibytes: mebibytes_each, .. } = cluster::profile(provider);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let memory = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
-    let free =
-        memory.lines().find_map(|line| line.strip_prefix("MemAvailable:")?.split_whitespace().next()?.parse::<usize>().ok());
-    (cores / cores_each).min(free.map_or(usize::MAX, |kibibytes| kibibytes / 1024 / mebibytes_each)).max(1)
+    cluster::profile(provider).how_many_fit(cores, free_kibibytes().map_or(usize::MAX, |kibibytes| kibibytes / 1024))
+}
+
+fn free_kibibytes() -> Option<usize> {
+    if cfg!(target_os = "macos") {
+        // It fills free memory with caches and has no figure for what it could give back, so half of it all counts.
+        let total = std::process::Command::new("/usr/sbin/sysctl").args(["-n", "hw.memsize"]).output().ok()?;
+        return String::from_utf8_lossy(&total.stdout).trim().parse::<usize>().ok().map(|bytes| bytes / 1024 / 2);
+    }
+    let memory = std::fs::read_to_string("/proc/meminfo").ok()?;
+    memory.lines().find_map(|line| line.strip_prefix("MemAvailable:")?.split_whitespace().next()?.parse().ok())
 }
 
 /// Holds one of `jobs` slots until the file is dropped. Each holder is itself bound by deadlines.

@@ -10,13 +10,13 @@ use crate::argocd::root_application;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::history::Entry;
-use crate::model::{ARGO, App, Json, Key, Object, Provider, location};
+use crate::model::{ARGO, App, Json, Key, Meaning, Object, Provider, location};
 use crate::pins::HELM_VERSION;
 use crate::scenario::root::{self, GivenValues, HelmSource};
-use crate::scenario::{Layout, Scenario, Subject};
+use crate::scenario::{Layout, Options, Scenario, Subject};
 use crate::sources::{Prepared, Sources, helm::Release, helm::Rendered};
 use crate::workspace::values::{KeyPath, read_values, split_set};
-use crate::workspace::{Placeholders, ignored, templates};
+use crate::workspace::{Placeholders, archive::holds_charts, git, ignored, parse_alias, templates};
 
 /// The candidate, or the version being upgraded from.
 pub struct Version {
@@ -50,12 +50,21 @@ pub struct Stage<'a> {
 }
 
 impl Version {
-    fn new(subject: &Subject, given: GivenValues, is_candidate: bool) -> Result<Self> {
-        let documents = |path: &PathBuf| Ok(read_values(path)?.into_iter().map(|text| (path.clone(), text)).collect());
+    fn new(subject: &Subject, options: &Options, is_candidate: bool) -> Result<Self> {
+        let prepared = Prepared::local(subject)?;
+        let exported = prepared.as_ref().and_then(|prepared| prepared.exported.clone());
+        let subject = exported.as_ref().unwrap_or(subject);
+        let given = if is_candidate { GivenValues::for_candidate(options) } else { GivenValues::for_previous(options, subject) };
+        if exported.is_some() {
+            root::check(subject, options, given)?;
+        }
+        let own = |path: &PathBuf| prepared.as_ref().map_or(path.clone(), |found| found.values_file(subject, options, path));
+        let documents = |path: &PathBuf| Ok(read_values(&own(path))?.into_iter().map(|text| (path.clone(), text)).collect());
+        let values = given.files.iter().map(documents).collect::<Result<Vec<Vec<_>>>>()?.concat();
         Ok(Self {
-            prepared: Prepared::local(subject)?,
+            prepared,
             subject: subject.clone(),
-            values: given.files.iter().map(documents).collect::<Result<Vec<Vec<_>>>>()?.concat(),
+            values,
             set: given.set.iter().flat_map(|pairs| split_set(pairs)).collect(),
             helm_source: 0,
             preview: None,
@@ -142,9 +151,8 @@ impl<'a> Stage<'a> {
         recorder: &mut Recorder,
     ) -> Result<Option<Self>> {
         let options = &scenario.options;
-        let mut candidate = Version::new(&scenario.subject, GivenValues::for_candidate(options), true)?;
-        let previous =
-            scenario.previous.as_ref().map(|subject| Version::new(subject, GivenValues::for_previous(options, subject), false));
+        let mut candidate = Version::new(&scenario.subject, options, true)?;
+        let previous = scenario.previous.as_ref().map(|subject| Version::new(subject, options, false));
         let mut placeholders = Placeholders {
             argocd: scenario.argocd_namespace().into(),
             controller: scenario.controller_account(),
@@ -152,7 +160,7 @@ impl<'a> Stage<'a> {
         };
         if let Some(prepared) = &candidate.prepared {
             let tree = prepared.tree()?;
-            (placeholders.revision, placeholders.path) = sources.commit_subject(&tree).await?;
+            (placeholders.revision, placeholders.path) = sources.commit_subject(&tree, &options.subject.working_tree_as).await?;
             if candidate.subject.layout() == Layout::Chart {
                 ignored::notes(&tree, &prepared.folder).into_iter().for_each(|note| recorder.record(Entry::Note(note)));
             }
@@ -185,7 +193,9 @@ impl<'a> Stage<'a> {
                     ));
                     scenario.versions.argocd.helm_note().into_iter().for_each(|note| recorder.record(Entry::Note(note)));
                     recorder.record(Entry::Target { root: root.clone(), revision: None });
-                    match templates::reliance(&chart.folder, &words) {
+                    let has_own_helm = scenario.versions.argocd.helm_note().is_none();
+                    let reliance = templates::reliance(&chart.folder, &words);
+                    match reliance.filter(|found| found.feature != HELM_VERSION || !has_own_helm) {
                         Some(found) if found.feature == HELM_VERSION => {
                             recorder.record(Entry::Undecided(format!("{root} {}", crate::pins::asks_for_helm(&found.place))))
                         }
@@ -220,7 +230,9 @@ impl<'a> Stage<'a> {
     pub async fn publish(&self, version: &Version) -> Result<Published> {
         let mut placeholders = self.placeholders();
         if let Some(prepared) = version.prepared.as_ref().filter(|_| self.previous.is_some()) {
-            (placeholders.revision, placeholders.path) = self.sources.commit_subject(&prepared.tree()?).await?;
+            let (tree, named) = (prepared.tree()?, &self.scenario.options.subject.working_tree_as);
+            (placeholders.revision, placeholders.path) = self.sources.commit_subject(&tree, named).await?;
+            self.move_aliases(&tree.root).await?;
             self.placeholders.replace(placeholders.clone());
         }
         let from =
@@ -230,8 +242,10 @@ impl<'a> Stage<'a> {
         let mut projects = project_files.collect::<Result<Vec<Vec<_>>>>()?.concat();
         let (mut application, mut revision) = match &version.subject {
             Subject::Application(path) => {
-                let (applications, own): (Vec<_>, _) =
-                    placeholders.read_objects(path)?.into_iter().partition(|object| object.key().is_application());
+                let (applications, own): (Vec<_>, _) = placeholders
+                    .read_objects(&self.sources.mended(path))?
+                    .into_iter()
+                    .partition(|object| object.key().is_application());
                 projects.extend(from(path, own));
                 (applications.into_iter().next().map(Object::into_value).unwrap_or_default(), None)
             }
@@ -251,7 +265,7 @@ impl<'a> Stage<'a> {
             }
         };
         self.adjust(&mut application, version, &placeholders);
-        if matches!(version.subject, Subject::Application(_)) && self.follows_the_working_tree(&application) {
+        if matches!(version.subject, Subject::Application(_)) && self.follows_the_working_tree(&application).await? {
             revision = Some(placeholders.revision.clone());
         }
         if let Some(rewrite) = self.rewrite.filter(|_| version.is_candidate) {
@@ -272,13 +286,38 @@ impl<'a> Stage<'a> {
         Ok(Published { application: in_our_namespace(application), projects, revision })
     }
 
-    /// Whether the Application's one source is a branch of the served tree, all of which are at its newest commit.
-    fn follows_the_working_tree(&self, application: &Value) -> bool {
-        let source = application.at("/spec/source");
-        let revision = source.text("/targetRevision");
+    /// In an upgrade from a Git ref, an aliased folder of the repository is served as it is in the tree at `root`.
+    async fn move_aliases(&self, root: &Path) -> Result<()> {
+        let Some(Subject::AtRef { path, .. }) = &self.scenario.previous else { return Ok(()) };
+        let Some(top) = git::top_level(git::folder_of(path)) else { return Ok(()) };
+        for alias in &self.scenario.options.subject.repo_aliases {
+            let (url, folder) = parse_alias(alias)?;
+            let Some(moved) = folder.canonicalize().ok().and_then(|folder| Some(root.join(folder.strip_prefix(&top).ok()?)))
+            else {
+                continue;
+            };
+            // Packages that Git ignores have no older version, and nor has a clone within the clone.
+            let is_clone = folder.join(".git").exists() && !moved.join(".git").exists();
+            if moved.exists() && !is_clone && (holds_charts(&moved) || !holds_charts(&folder)) {
+                self.sources.move_alias(url, &moved).await?;
+            }
+        }
+        Ok(())
+    }
 
-        let is_served = self.sources.subject_locations().contains(&location(source.text("/repoURL")));
-        is_served && !crate::model::is_commit(revision) && !source.has("/chart") && !application.has("/spec/sources/0")
+    /// Whether the Application's one source is a name that the subject's working tree stands for.
+    async fn follows_the_working_tree(&self, application: &Value) -> Result<bool> {
+        let source = application.at("/spec/source");
+        let is_the_only =
+            !source.has("/chart") && !application.has("/spec/sources/0") && !application.has("/spec/sourceHydrator");
+        let url = source.text("/repoURL");
+        match self.sources.remote(url).filter(|_| is_the_only && self.sources.subject_locations().contains(&location(url))) {
+            Some(remote) => {
+                let resolution = remote.answer_to(source.text("/targetRevision")).await?;
+                Ok(matches!(resolution.meaning, Meaning::WorkingTree | Meaning::Assumed(_)))
+            }
+            None => Ok(false),
+        }
     }
 
     fn source(&self, version: &Version, placeholders: &Placeholders) -> (Value, Option<String>) {

@@ -1,13 +1,14 @@
 //! Kinds of cluster. The built-in ones are files in `clusters/modes/`.
 
-use std::{collections::BTreeMap, path::Path, path::PathBuf};
+use std::{collections::BTreeMap, collections::BTreeSet, path::Path, path::PathBuf};
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Options;
 use crate::error::{Error, Result};
-use crate::model::{Gate, Json};
+use crate::model::{Gate, Json, Part, openshift::olm::Package};
+use crate::workspace::operator;
 use crate::{data, files, yaml};
 
 #[derive(Default, Deserialize)]
@@ -19,6 +20,7 @@ struct ModeFile {
     require_order: bool,
     disconnected: bool,
     openshift_stubs: bool,
+    stand_ins: BTreeMap<Part, bool>,
     argocd_cm: BTreeMap<String, String>,
     manifests: Vec<PathBuf>,
 }
@@ -44,6 +46,12 @@ pub struct Mode {
     pub require_order: bool,
     pub disconnected: bool,
     pub openshift_stubs: bool,
+    /// Those that a mode can switch, and that are on.
+    pub stand_ins: BTreeSet<Part>,
+    /// The operators that users' clusters are said to have, so that their kinds are defined from the start.
+    pub declared: BTreeSet<Part>,
+    /// What `--operator` declares, if there is an OLM to install it.
+    pub operators: Vec<Package>,
     pub argocd_cm: BTreeMap<String, String>,
     /// Applied before the subject, like prerequisites.
     pub manifests: Vec<PathBuf>,
@@ -85,7 +93,23 @@ impl Mode {
         if let Some(path) = &options.argocd.settings {
             merged.argocd_cm.extend(read_settings(path)?);
         }
+        for written in &options.cluster.stand_ins {
+            merged.stand_ins.insert(declarable(written)?, true);
+        }
+        let stand_ins = merged.switched_on(&name)?;
+        let operators = options.cluster.operators.iter().filter(|_| stand_ins.contains(&Part::Olm));
+        let operators: Vec<Package> = operators.map(|written| operator::read(written)).collect::<Result<_>>()?;
+        let mut names = BTreeSet::new();
+        if let Some(twice) = operators.iter().find(|package| !names.insert(&package.name)) {
+            return Err(Error::input(format!(
+                "--operator {} is given twice; name one folder that holds all its files",
+                twice.name
+            )));
+        }
         Ok(Self {
+            operators,
+            declared: Part::SECRETS.into_iter().filter(|part| merged.stand_ins.get(part) == Some(&true)).collect(),
+            stand_ins,
             name,
             rights: yaml::parse(rights, &built_in_or_file("rights profile", "rights", "yaml", rights)?)?,
             gate: gate.transpose()?,
@@ -95,6 +119,30 @@ impl Mode {
             argocd_cm: merged.argocd_cm,
             manifests: merged.manifests,
         })
+    }
+}
+
+fn declarable(written: &str) -> Result<Part> {
+    Part::SECRETS.into_iter().find(|part| part.name() == written).ok_or_else(|| {
+        Error::input(format!("--stand-in cannot declare `{written}`; choose from {}", Part::SECRETS.map(Part::name).join(", ")))
+    })
+}
+
+impl ModeFile {
+    fn switched_on(&self, name: &str) -> Result<BTreeSet<Part>> {
+        let wrong = |part: &Part, why: &str| Err(Error::input(format!("mode {name}: the stand-in `{}` {why}", part.name())));
+        let switches = || Part::OPENSHIFT.into_iter().chain(Part::SECRETS).chain([Part::Acm]);
+        let can_run = |part: &Part| self.openshift_stubs || part.makes_secrets();
+        for (part, is_on) in &self.stand_ins {
+            if !switches().any(|known| known == *part) {
+                let known: Vec<_> = switches().map(Part::name).collect();
+                return wrong(part, &format!("has no switch; choose from {}", known.join(", ")));
+            } else if *is_on && !can_run(part) {
+                return wrong(part, "needs OpenShift's APIs; add `implies: [openshift]`");
+            }
+        }
+        let is_on = |part: &Part| self.stand_ins.get(part).copied().unwrap_or(*part != Part::Acm);
+        Ok(switches().filter(|part| can_run(part) && is_on(part)).collect())
     }
 }
 
@@ -112,6 +160,7 @@ fn merge(part: &str, into: &mut ModeFile, seen: &mut Vec<String>) -> Result<()> 
     into.require_order |= file.require_order;
     into.disconnected |= file.disconnected;
     into.openshift_stubs |= file.openshift_stubs;
+    into.stand_ins.extend(file.stand_ins);
     into.argocd_cm.extend(file.argocd_cm);
     into.manifests.extend(file.manifests.iter().map(|path| folder.join(path)));
     Ok(())
@@ -148,6 +197,36 @@ mod tests {
         }
         let clean = Mode::resolve("clean", &Options::default()).unwrap();
         assert!(!clean.require_order && !clean.disconnected && clean.gate.is_none());
+    }
+
+    #[test]
+    fn a_mode_file_turns_a_stand_in_off() {
+        let folder = tempfile::tempdir().unwrap();
+        let resolve = |text: &str| {
+            let path = folder.path().join(format!("{}.yaml", text.len()));
+            std::fs::write(&path, text).unwrap();
+            Mode::resolve(&path.display().to_string(), &Options::default()).map_err(|error| error.to_string())
+        };
+        let on = resolve("implies: [acm-less]\nstandIns: {scc: false}").unwrap().stand_ins;
+        assert!(!on.contains(&Part::Scc) && on.contains(&Part::Olm));
+        assert!(resolve("standIns: {olm: true}").unwrap_err().contains("implies: [openshift]"));
+        assert!(resolve("standIns: {storage: false}").unwrap_err().contains("choose from scc, routes"));
+        let mode = resolve("standIns: {cert-manager: true, sealed-secrets: false}").unwrap();
+        assert_eq!(
+            (mode.stand_ins, mode.declared),
+            ([Part::ExternalSecrets, Part::CertManager].into(), [Part::CertManager].into())
+        );
+    }
+
+    #[test]
+    fn the_flag_declares_only_an_operator_that_makes_secrets() {
+        let declared = |name: &str| {
+            let mut options = Options::default();
+            options.cluster.stand_ins.push(name.into());
+            Mode::resolve("clean", &options).map(|mode| mode.declared).map_err(|error| error.to_string())
+        };
+        assert_eq!(declared("sealed-secrets"), Ok([Part::SealedSecrets].into()));
+        assert!(declared("olm").unwrap_err().contains("choose from external-secrets, sealed-secrets, cert-manager"));
     }
 
     #[test]

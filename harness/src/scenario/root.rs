@@ -77,7 +77,7 @@ impl HelmSource {
 /// The root as far as it is known before a run, with `--root-spec` applied.
 pub fn outline(subject: &Subject, options: &Options) -> Result<Object> {
     let placeholders = Placeholders::stand_ins();
-    let placeholders = Placeholders { argocd: options.argocd.instance.clone().unwrap_or(placeholders.argocd), ..placeholders };
+    let placeholders = Placeholders { argocd: options.argocd.namespace().into(), ..placeholders };
     let written = match subject {
         Subject::Application(path) => placeholders.read_objects(path)?.into_iter().find(|object| object.key().is_application()),
         _ => None,

@@ -30,7 +30,7 @@ pub enum Subject {
         chart: String,
         version: String,
     },
-    /// A folder as it was at a Git ref.
+    /// A folder or a file as it was at a Git ref.
     AtRef {
         path: PathBuf,
         layout: Layout,
@@ -70,10 +70,17 @@ impl Subject {
 
     /// Like [`Self::parse`], but a word that is no path may be a Git ref of `candidate`.
     pub fn parse_previous(written: &str, candidate: &Subject) -> Result<Self> {
+        // A clone in CI has no local branch but the one that is checked out.
+        let reference = |path| {
+            [written.into(), format!("origin/{written}")].into_iter().find(|name| git::has_commit(git::folder_of(path), name))
+        };
         match (Self::parse(written), candidate) {
             (Ok(subject), _) => Ok(subject),
-            (Err(_), Self::Folder { path, layout }) if git::has_commit(path, written) => {
-                Ok(Self::AtRef { path: path.clone(), layout: *layout, reference: written.into() })
+            (Err(_), Self::Folder { path, .. } | Self::Application(path) | Self::Manifest(path))
+                if !files::is_stream(path)
+                    && let Some(reference) = reference(path) =>
+            {
+                Ok(Self::AtRef { path: path.clone(), layout: candidate.layout(), reference })
             }
             (Err(_), Self::Remote { repository, chart, .. }) if written.starts_with(|first: char| first.is_ascii_digit()) => {
                 Ok(Self::Remote { repository: repository.clone(), chart: chart.clone(), version: written.into() })
@@ -113,6 +120,14 @@ impl Subject {
                 .unwrap_or_default(),
             Self::Remote { chart, .. } => chart.clone(),
         })
+    }
+
+    /// Its file or folder in the working tree.
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Folder { path, .. } | Self::Manifest(path) | Self::Package(path) | Self::Application(path) => Some(path),
+            Self::Remote { .. } | Self::AtRef { .. } => None,
+        }
     }
 
     pub fn takes_values(&self) -> bool {

@@ -1,9 +1,8 @@
 //! Fills the mirror of a disconnected site.
 
-use std::sync::Arc;
-
-use super::{Sources, location, repository::Repository};
+use super::{Remote, Sources, location, repository::Repository};
 use crate::error::Result;
+use crate::outward::Environment;
 use crate::workspace::{ChartReference, MirrorList};
 
 impl Sources {
@@ -21,8 +20,8 @@ impl Sources {
             }
         }
         for url in list.repositories.iter().filter(|url| !aliased.contains(&location(url))) {
-            let repository = Repository::mirror(url, self.scratch()).await?;
-            self.served().repositories.insert(location(url), Arc::new(repository));
+            let repository = Repository::mirror(url, self.scratch(), &Environment::of_user()).await?;
+            self.served().repositories.insert(location(url), Remote::mirror(repository).into());
         }
         Ok(())
     }

@@ -2,13 +2,19 @@
 //! Application specs are never rewritten; the proxy answers for their URLs instead.
 
 mod charts;
-mod credentials;
+mod clusters;
+mod dependencies;
 pub mod helm;
 mod mirror;
 mod prepared;
 mod proxy;
+mod remote;
 mod repository;
 mod routes;
+mod ssh;
+#[cfg(test)]
+mod tests;
+mod upstream;
 
 use std::{collections::BTreeMap, collections::BTreeSet, path::Path, path::PathBuf, sync::Arc, sync::Mutex};
 
@@ -16,64 +22,73 @@ use tokio::sync::mpsc::UnboundedSender;
 
 pub use prepared::Prepared;
 pub use proxy::Listener;
+pub use remote::Remote;
 pub use repository::Repository;
+pub use upstream::ImageOrigin;
 
-use crate::error::{AtPath, Attempt, Result};
-use crate::model::{Fetch, FetchOutcome, REPO_URL, location};
+use crate::error::{AtPath, Result};
+use crate::model::{Fetch, FetchOutcome, REPO_URL, location, ssh_port};
+use crate::workspace::checkout::{Checkout, Hints};
 use crate::workspace::{Tree, git, read_chart};
-use crate::{digest, pki::Authority};
+use crate::{digest, outward::Environment, pki::Authority};
 use charts::ChartRepository;
 use helm::Helm;
 
-const OWN_DOMAIN: &str = ".syncproof.test";
+pub const OWN_DOMAIN: &str = ".syncproof.test";
 
 #[derive(Default)]
 struct Served {
-    /// Both maps are by [`location`].
-    repositories: BTreeMap<String, Arc<Repository>>,
+    /// This and `charts` are by [`location`].
+    repositories: BTreeMap<String, Arc<Remote>>,
+    /// The locations at which the subject's repository answers.
+    of_subject: BTreeSet<String>,
+    /// The top of the subject's tree that is served now.
+    subject_root: Option<PathBuf>,
+    ssh_ports: BTreeSet<u16>,
     charts: BTreeMap<String, Arc<ChartRepository>>,
     values: BTreeMap<String, String>,
     /// The locations that have been asked for.
     read: BTreeSet<String>,
     has_forwarded: bool,
+    /// By host: why it could last not be reached, or did not take a login.
+    troubles: BTreeMap<String, String>,
 }
 
 pub struct Sources {
     folder: PathBuf,
     pub helm: Helm,
     authority: Authority,
+    host_key: ssh::HostKey,
     token: String,
     disconnected: bool,
     served: Mutex<Served>,
-    subject: Arc<Repository>,
-    upstream: reqwest::Client,
-    credentials: credentials::Credentials,
+    clusters: clusters::Routes,
+    /// Holds every working tree that has been served.
+    snapshots: Arc<Repository>,
+    upstream: upstream::Upstream,
     fetches: UnboundedSender<Fetch>,
 }
 
 impl Sources {
     pub fn new(
         folder: PathBuf,
-        subject: Arc<Repository>,
+        snapshots: Arc<Repository>,
         helm: Helm,
         disconnected: bool,
         fetches: UnboundedSender<Fetch>,
     ) -> Result<Arc<Self>> {
         std::fs::create_dir_all(&folder).at(&folder)?;
-        let client = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(std::time::Duration::from_secs(10));
-        let served = Served { repositories: [(location(REPO_URL), subject.clone())].into(), ..Served::default() };
         Ok(Arc::new(Self {
             folder,
             helm,
             authority: Authority::new()?,
+            host_key: ssh::HostKey::generate(),
             token: digest::token(),
+            clusters: Default::default(),
             disconnected,
-            served: Mutex::new(served),
-            subject,
-            upstream: client.build().attempt("make an HTTP client")?,
-            credentials: credentials::Credentials::of_user(),
+            served: Mutex::default(),
+            snapshots,
+            upstream: upstream::Upstream::new(Environment::of_user()),
             fetches,
         }))
     }
@@ -86,6 +101,16 @@ impl Sources {
         self.folder.join(digest::token())
     }
 
+    /// The file to read for one of the user's: its mended copy, in the trial of a patch.
+    pub fn mended(&self, path: &Path) -> PathBuf {
+        self.snapshots.overlay.as_ref().map_or(path.into(), |overlay| overlay.stand_in(path))
+    }
+
+    /// For a cluster that starts before these are served.
+    pub fn expect_urls(&self, urls: impl Iterator<Item = String>) {
+        self.served().ssh_ports.extend(urls.filter_map(|url| ssh_port(&url)));
+    }
+
     pub fn authority_pem(&self) -> String {
         self.authority.pem()
     }
@@ -95,27 +120,55 @@ impl Sources {
     }
 
     /// Commits the subject's tree as it is on disk. Returns the commit and the subject's path in it.
-    pub async fn commit_subject(&self, tree: &Tree) -> Result<(String, String)> {
-        for remote in git::remotes(&tree.root) {
-            self.served().repositories.entry(location(&remote)).or_insert_with(|| self.subject.clone());
+    /// `named` are further revisions that it stands for. The first tree to be served at a URL gives that its other refs.
+    pub async fn commit_subject(&self, tree: &Tree, named: &[String]) -> Result<(String, String)> {
+        let (commit, hints) = (self.snapshots.commit(tree).await?, Hints::of(&tree.root, named));
+        let aliases = self.served().repositories.clone();
+        let own_aliases =
+            aliases.iter().filter(|(_, remote)| remote.origin.as_ref() == Some(&tree.root)).map(|(url, _)| url.clone());
+        let remotes = [REPO_URL.into()].into_iter().chain(git::remotes(&tree.root));
+        for url in remotes.filter(|url| !aliases.contains_key(&location(url))).chain(own_aliases) {
+            self.served().ssh_ports.extend(ssh_port(&url));
+            if self.served().of_subject.insert(location(&url)) {
+                // Our own URL has no branches of its own that a name could be mistaken for.
+                let checkout = (url != REPO_URL).then(|| Checkout::read(&tree.root, &url, &hints)).flatten();
+                let remote = Remote::of(self.scratch(), &tree.root, checkout, &self.snapshots).await?;
+                self.served().repositories.insert(location(&url), remote.into());
+            }
         }
-        Ok((self.subject.commit(tree).await?, tree.subject.clone()))
+        self.served().subject_root = Some(tree.root.clone());
+        for remote in self.subject_locations().iter().filter_map(|place| self.remote(place)) {
+            remote.follow(&commit).await?;
+        }
+        Ok((commit, tree.subject.clone()))
     }
 
     /// Answers for `url` with a folder, both as a Git repository and as a repository of the charts in it.
     pub async fn alias(&self, url: &str, path: &Path) -> Result<()> {
         self.serve_charts(url, vec![path.into()]);
+        self.served().ssh_ports.extend(ssh_port(url));
         if path.is_dir() {
-            let repository = Repository::create(self.scratch()).await?;
-            repository.commit(&Tree::whole(path)?).await?;
-            self.served().repositories.insert(location(url), Arc::new(repository));
+            let tree = Tree::whole(path)?;
+            let checkout = Checkout::read(&tree.root, url, &Hints::default());
+            let remote = Remote::of(self.scratch(), &tree.root, checkout, &self.snapshots).await?;
+            remote.follow(&self.snapshots.commit(&tree).await?).await?;
+            self.served().repositories.insert(location(url), remote.into());
         }
         Ok(())
     }
 
+    /// Serves another version of an aliased folder, under the names that the one before had.
+    pub async fn move_alias(&self, url: &str, path: &Path) -> Result<()> {
+        self.serve_charts(url, vec![path.into()]);
+        match self.remote(url).filter(|_| path.is_dir() && !self.subject_locations().contains(&location(url))) {
+            Some(remote) => remote.follow(&self.snapshots.commit(&Tree::whole(path)?).await?).await,
+            None => Ok(()),
+        }
+    }
+
     /// Replaces the charts that are served at `url`.
     pub fn serve_charts(&self, url: &str, charts: Vec<PathBuf>) {
-        self.served().charts.insert(location(url), Arc::new(ChartRepository::new(self.scratch(), charts)));
+        self.served().charts.insert(location(url), Arc::new(ChartRepository::new(charts)));
     }
 
     /// Values travel by URL, so that Helm reads them as written and no Application holds them.
@@ -125,13 +178,14 @@ impl Sources {
         format!("http://values{OWN_DOMAIN}{path}")
     }
 
-    /// Makes a served working tree answer to whatever branch an Application names. True if that was new.
-    pub async fn answer_to(&self, url: &str, revision: &str) -> Result<bool> {
-        let repository = self.served().repositories.get(&location(url)).cloned();
-        match repository {
-            Some(repository) => repository.answer_to(revision).await,
-            None => Ok(false),
-        }
+    /// The Git repository that is served at `url`.
+    pub fn remote(&self, url: &str) -> Option<Arc<Remote>> {
+        self.served().repositories.get(&location(url)).cloned()
+    }
+
+    /// The same, for a request of Argo CD's.
+    fn read_remote(&self, url: &str) -> Option<Arc<Remote>> {
+        self.remote(url).inspect(|_| self.served().read.extend([location(url)]))
     }
 
     /// The folder behind a served chart, in one of the given versions.
@@ -153,17 +207,22 @@ impl Sources {
 
     /// The locations at which the subject's own repository answers.
     pub fn subject_locations(&self) -> Vec<String> {
+        self.served().of_subject.iter().cloned().collect()
+    }
+
+    /// Every location at which a repository or charts answer.
+    pub fn served_locations(&self) -> Vec<String> {
         let served = self.served();
-        served
-            .repositories
-            .iter()
-            .filter(|(_, found)| Arc::ptr_eq(found, &self.subject))
-            .map(|(place, _)| place.clone())
-            .collect()
+        served.repositories.keys().chain(served.charts.keys()).cloned().collect()
     }
 
     /// The local folder that is served as `url`.
     pub fn folder_of(&self, url: &str) -> Option<PathBuf> {
-        self.served().repositories.get(&location(url))?.origin()
+        let (served, place) = (self.served(), location(url));
+        if served.of_subject.contains(&place) {
+            served.subject_root.clone()
+        } else {
+            served.repositories.get(&place)?.origin.clone()
+        }
     }
 }

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use super::helm::Helm;
 use crate::error::{AtPath, Attempt, Error, Result};
 use crate::files;
-use crate::scenario::Subject;
+use crate::scenario::{Options, Subject};
 use crate::workspace::{Tree, archive, git, is_manifest};
 
 pub struct Prepared {
     pub folder: PathBuf,
     /// The subject in that folder, if it is one file of manifests.
     pub file: Option<PathBuf>,
+    /// For a file as it was at a Git ref: what kind of subject it was then.
+    pub exported: Option<Subject>,
     unpacked: Option<archive::Unpacked>,
     _scratch: Option<tempfile::TempDir>,
 }
@@ -32,13 +34,24 @@ impl Prepared {
             Subject::Application(file) if files::is_stream(file) => Self::plain(std::env::current_dir().at(".")?),
             Subject::Application(file) => beside(file),
             Subject::Package(package) => Self::unpack(package)?,
-            Subject::AtRef { path, reference, .. } => Self::in_scratch(|folder| git::export(path, reference, folder))?,
+            Subject::AtRef { path, reference, .. } => {
+                let copy = Self::in_scratch(|folder| git::export(path, reference, folder))?;
+                if !copy.folder.is_file() {
+                    return Ok(Some(copy));
+                }
+                let exported = Subject::parse(&copy.folder.to_string_lossy())?;
+                return Ok(Self::local(&exported)?.map(|file| Self {
+                    exported: Some(exported),
+                    _scratch: copy._scratch,
+                    ..file
+                }));
+            }
             Subject::Remote { .. } => return Ok(None),
         }))
     }
 
     fn plain(folder: PathBuf) -> Self {
-        Self { folder, file: None, unpacked: None, _scratch: None }
+        Self { folder, file: None, exported: None, unpacked: None, _scratch: None }
     }
 
     /// `fill` is given an empty folder, and returns where the subject is in it.
@@ -63,6 +76,14 @@ impl Prepared {
             }
             _ => Self::local(subject)?.ok_or_else(|| Error::action("prepare the subject", "it has no folder")),
         }
+    }
+
+    /// A chart at a Git ref takes a file of its `ci/` folder as it was then, unless the user named its values.
+    pub fn values_file(&self, subject: &Subject, options: &Options, file: &Path) -> PathBuf {
+        let Subject::AtRef { path, .. } = subject else { return file.into() };
+        let is_of_ci = file.canonicalize().is_ok_and(|file| file.parent() == Some(&path.join("ci")));
+        let old = self.folder.join("ci").join(files::name(file));
+        if is_of_ci && old.is_file() && options.subject.upgrade_from_values.is_empty() { old } else { file.into() }
     }
 
     /// The files that Argo CD is to see.

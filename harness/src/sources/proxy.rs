@@ -1,4 +1,4 @@
-//! The proxy's connections: credentials, `CONNECT`, and TLS under our own authority.
+//! The proxy's connections: credentials, SOCKS or `CONNECT`, and TLS under our own authority.
 
 use std::{convert::Infallible, sync::Arc};
 
@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{Method, Request, StatusCode, header};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
 use tokio::net::{TcpListener, UnixListener};
 use tokio_util::{either::Either, task::AbortOnDropHandle};
 
@@ -36,6 +36,11 @@ impl Sources {
     }
 
     async fn connection(self: Arc<Self>, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) {
+        let mut stream = BufReader::new(stream);
+        if stream.fill_buf().await.is_ok_and(|start| start.first() == Some(&super::ssh::SOCKS_VERSION)) {
+            let _ = self.ssh_connection(stream).await;
+            return;
+        }
         let service = service_fn(|request| async { Ok::<_, Infallible>(self.clone().proxied(request).await) });
         let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).with_upgrades().await;
     }
@@ -55,19 +60,17 @@ impl Sources {
         if request.method() != Method::CONNECT {
             return self.answer("http", authority.as_str(), request).await;
         }
+        if self.is_cluster(authority.as_str()) {
+            return self.relay(authority.as_str(), hyper::upgrade::on(request)).await;
+        }
         tokio::spawn(self.tunnel(authority, request));
         Reply::default()
     }
 
     /// Every tunnel ends here, because one host can hold both aliased and real repositories.
     async fn tunnel(self: Arc<Self>, authority: http::uri::Authority, connect: Request<Incoming>) -> Result<()> {
-        let (certificate, key) = self.authority.issue(authority.host())?;
-        let builder = rustls::ServerConfig::builder_with_provider(crate::pki::crypto()).with_safe_default_protocol_versions();
-        let config =
-            builder.attempt("set up TLS")?.with_no_client_auth().with_single_cert(vec![certificate.der().clone()], key.into());
-        let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config.attempt("set up TLS")?));
         let stream = TokioIo::new(hyper::upgrade::on(connect).await.attempt("open a tunnel")?);
-        let stream = TokioIo::new(acceptor.accept(stream).await.attempt("shake hands")?);
+        let stream = TokioIo::new(crate::pki::accept(stream, self.authority.identity(authority.host())?).await?);
         let host = authority.as_str().trim_end_matches(":443");
         let service = service_fn(|request| async { Ok::<_, Infallible>(self.answer("https", host, request).await) });
         http1::Builder::new().serve_connection(stream, service).await.attempt("serve a tunnel")

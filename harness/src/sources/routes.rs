@@ -1,20 +1,28 @@
 //! Answers one request: from what is served, from the outside world, or with a refusal.
 
-use std::io::Read;
+use std::{io::Read, sync::Arc};
 
 use bytes::Bytes;
+use futures::TryStreamExt;
 use http::{HeaderValue, Request, Response, StatusCode, header, request::Parts};
-use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
+use http_body_util::{BodyExt, Full, StreamBody, combinators::BoxBody};
+use hyper::body::{Frame, Incoming};
+use tokio_util::io::ReaderStream;
 
-use super::{Fetch, FetchOutcome, OWN_DOMAIN, Sources, location};
+use super::upstream::{Answer, Outgoing};
+use super::{Fetch, FetchOutcome, OWN_DOMAIN, Sources, location, repository::Service};
 use crate::digest;
 use crate::error::{Attempt, Result};
+use crate::model::{NOT_SERVED, REDIRECT_HOST};
 
-pub type Reply = Response<Full<Bytes>>;
+pub type Reply = Response<BoxBody<Bytes, std::io::Error>>;
+
+fn whole(bytes: Bytes) -> BoxBody<Bytes, std::io::Error> {
+    Full::new(bytes).map_err(|never| match never {}).boxed()
+}
 
 pub fn reply(status: StatusCode, media_type: &'static str, body: impl Into<Bytes>) -> Reply {
-    let mut reply = Response::new(Full::new(body.into()));
+    let mut reply = Response::new(whole(body.into()));
     *reply.status_mut() = status;
     reply.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
     reply
@@ -25,7 +33,7 @@ fn header_text<'a>(request: &'a Parts, name: &str) -> &'a str {
 }
 
 impl Sources {
-    pub(super) async fn answer(&self, scheme: &str, host: &str, request: Request<Incoming>) -> Reply {
+    pub(super) async fn answer(self: &Arc<Self>, scheme: &str, host: &str, request: Request<Incoming>) -> Reply {
         let (request, body) = request.into_parts();
         let Ok(body) = body.collect().await.map(|body| body.to_bytes()) else {
             return reply(StatusCode::BAD_REQUEST, "text/plain", "");
@@ -37,11 +45,16 @@ impl Sources {
                 (FetchOutcome::Refused, reply(StatusCode::FORBIDDEN, "text/plain", "disconnected: not in the mirror"))
             }
             Ok(None) => match self.forward(&format!("{scheme}://{host}"), &request, body).await {
-                Ok(answer) => (FetchOutcome::Answered(answer.status().as_u16()), answer),
+                Ok(Answer { response, denial }) => {
+                    (denial.map_or(FetchOutcome::Answered(response.status().as_u16()), FetchOutcome::Denied), response.map(whole))
+                }
                 Err(error) => failure(error),
             },
             Err(error) => failure(error),
         };
+        if let FetchOutcome::Failed(why) | FetchOutcome::Denied(why) = &outcome {
+            self.served().troubles.insert(host.into(), why.clone());
+        }
         let fetch = Fetch {
             host: host.into(),
             path: request.uri.path().into(),
@@ -53,32 +66,47 @@ impl Sources {
         answer
     }
 
-    async fn local_answer(&self, host: &str, request: &Parts, body: &[u8]) -> Result<Option<Reply>> {
+    async fn local_answer(self: &Arc<Self>, host: &str, request: &Parts, body: &[u8]) -> Result<Option<Reply>> {
         let path = request.uri.path();
         if let Some(values) = self.served().values.get(path).filter(|_| host.ends_with(OWN_DOMAIN)) {
             return Ok(Some(reply(StatusCode::OK, "text/yaml", values.clone())));
         }
-        match path.strip_suffix("/info/refs").or(path.strip_suffix("/git-upload-pack")) {
-            Some(repository) => self.git_answer(&format!("{host}{repository}"), request, body).await,
+        let ends = ["/info/refs", "/git-upload-pack", "/git-receive-pack"];
+        match ends.iter().find_map(|end| path.strip_suffix(end)) {
+            Some(repository) => self.git_answer(host, repository, request, body).await,
             None => self.chart_answer(host, path).await,
         }
     }
 
-    async fn git_answer(&self, url: &str, request: &Parts, body: &[u8]) -> Result<Option<Reply>> {
-        let Some(repository) = self.served().repositories.get(&location(url)).cloned() else { return Ok(None) };
-        self.served().read.insert(location(url));
+    async fn git_answer(&self, host: &str, path: &str, request: &Parts, body: &[u8]) -> Result<Option<Reply>> {
+        let url = if host == REDIRECT_HOST { path.trim_start_matches('/').into() } else { format!("{host}{path}") };
+        let is_push = request.uri.path().ends_with("/git-receive-pack")
+            || request.uri.query().is_some_and(|query| query.contains("git-receive-pack"));
+        let Some(remote) = self.read_remote(&url) else {
+            // A hydrator must never write to the real repository.
+            let refusal = || reply(StatusCode::NOT_FOUND, "text/plain", format!("{NOT_SERVED} {}", location(&url)));
+            return Ok((is_push || host == REDIRECT_HOST).then(refusal));
+        };
+        let (service, listing, result) = match is_push {
+            true => (Service::Push, "application/x-git-receive-pack-advertisement", "application/x-git-receive-pack-result"),
+            false => (Service::Fetch, "application/x-git-upload-pack-advertisement", "application/x-git-upload-pack-result"),
+        };
         let protocol = header_text(request, "git-protocol");
         if request.method == http::Method::GET {
-            let refs = repository.upload_pack(protocol, None).await?;
-            return Ok(Some(reply(StatusCode::OK, "application/x-git-upload-pack-advertisement", refs)));
+            let title = format!("# service=git-{}\n", service.name());
+            let opening = format!("{:04x}{title}0000", title.len() + 4).into_bytes();
+            return Ok(Some(reply(StatusCode::OK, listing, [opening, remote.list_refs(service, protocol).await?].concat())));
         }
         let mut wanted = body.to_vec();
         if header_text(request, "content-encoding") == "gzip" {
             wanted.clear();
             flate2::read::GzDecoder::new(body).read_to_end(&mut wanted).attempt("read a Git request")?;
         }
-        Ok(Some(match repository.upload_pack(protocol, Some(&wanted)).await {
-            Ok(pack) => reply(StatusCode::OK, "application/x-git-upload-pack-result", pack),
+        Ok(Some(match remote.serve(service, protocol, Some(&wanted)).await {
+            Ok(pack) => {
+                let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(pack), 1 << 18).map_ok(Frame::data);
+                reply(StatusCode::OK, result, "").map(|_| StreamBody::new(chunks).boxed())
+            }
             Err(error) if error.to_string().contains("not our ref") => {
                 reply(StatusCode::NOT_FOUND, "text/plain", "no such commit")
             }
@@ -86,7 +114,7 @@ impl Sources {
         }))
     }
 
-    async fn chart_answer(&self, host: &str, path: &str) -> Result<Option<Reply>> {
+    async fn chart_answer(self: &Arc<Self>, host: &str, path: &str) -> Result<Option<Reply>> {
         let wanted = format!("{}{}", location(host), path.strip_prefix("/v2").unwrap_or(path).replace("%2B", "+"));
         let repositories = self.served().charts.clone();
         if path == "/v2/" && repositories.keys().any(|place| format!("{place}/").starts_with(&wanted)) {
@@ -96,7 +124,7 @@ impl Sources {
         let found = repositories.iter().rev().find(|(place, _)| wanted.to_lowercase().starts_with(&format!("{place}/")));
         let Some((place, repository)) = found else { return Ok(None) };
         self.served().read.insert(place.clone());
-        let Some(document) = repository.get(&self.helm, &wanted[place.len() + 1..]).await? else {
+        let Some(document) = repository.get(self, &wanted[place.len() + 1..]).await? else {
             return Ok(Some(reply(StatusCode::NOT_FOUND, "text/plain", "not in the mirror")));
         };
         let digest = HeaderValue::try_from(format!("sha256:{}", digest::sha256(&document.bytes))).attempt("name a digest")?;
@@ -105,26 +133,17 @@ impl Sources {
         Ok(Some(answer))
     }
 
-    async fn forward(&self, origin: &str, request: &Parts, body: Bytes) -> Result<Reply> {
+    async fn forward(&self, origin: &str, request: &Parts, body: Bytes) -> Result<Answer> {
         let url = format!("{origin}{}", request.uri.path_and_query().map_or("/", |path| path.as_str()));
         self.served().has_forwarded = true;
         let mut headers = request.headers.clone();
         for name in ["proxy-authorization", "proxy-connection", "connection", "host", "transfer-encoding"] {
             headers.remove(name);
         }
-        if let Some(login) = self.credentials.header_for(&url).and_then(|login| HeaderValue::try_from(login).ok()) {
-            headers.entry(header::AUTHORIZATION).or_insert(login);
-        }
-        let exchange = async {
-            let response = self.upstream.request(request.method.clone(), url).headers(headers).body(body).send().await?;
-            let mut answer = Reply::default();
-            (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
-            answer.headers_mut().remove(header::TRANSFER_ENCODING);
-            *answer.body_mut() = Full::new(response.bytes().await?);
-            Ok(answer)
-        };
-        // A signed URL is a credential.
-        exchange.await.map_err(reqwest::Error::without_url).attempt(format!("reach {origin}"))
+        let url = url.parse::<url::Url>().attempt(format!("reach {origin}"))?;
+        let mut answer = self.upstream.send(Outgoing { method: request.method.clone(), url, headers, body }).await?;
+        answer.response.headers_mut().remove(header::TRANSFER_ENCODING);
+        Ok(answer)
     }
 }
 

@@ -18,7 +18,7 @@ impl StandIn for LoadBalancers {
             let mut entries = Vec::new();
             for object in balancers
                 .chain(world.objects.of_kind("networking.k8s.io", "Ingress"))
-                .filter(|object| !object.has("/status/loadBalancer/ingress"))
+                .filter(|object| !object.has("/status/loadBalancer/ingress") && !api.spares(&object.key()))
             {
                 api.amend(object, "/status", json!({"status": {"loadBalancer": {"ingress": [{"ip": ADDRESS}]}}})).await?;
                 entries.push(Entry::StoodIn { part: Part::Addresses, object: object.key() });

@@ -1,4 +1,4 @@
-//! Takes each `--stub-child` away from the controller, and reports it Synced and Healthy. Its spec is not touched.
+//! Takes each child that is stubbed or set aside from the controller, and reports it Synced and Healthy. Its spec is not touched.
 
 use serde_json::json;
 
@@ -11,7 +11,7 @@ pub struct StubChildren;
 impl StandIn for StubChildren {
     fn reconcile<'a>(&'a mut self, Context { api, world, .. }: Context<'a>) -> Reaction<'a> {
         Box::pin(async move {
-            for app in world.apps().filter(|app| world.is_stubbed(&app.0.key())) {
+            for app in world.apps().filter(|app| world.is_stubbed(&app.0.key()) && !world.is_visiting(&app.0.key())) {
                 let is_done = app.0.annotation(SKIP_RECONCILE).is_some()
                     && app.sync() == "Synced"
                     && app.health() == "Healthy"

@@ -28,7 +28,7 @@ pub struct AbsentOperators {
 }
 
 impl StandIn for AbsentOperators {
-    fn reconcile<'a>(&'a mut self, Context { api, spec, world, .. }: Context<'a>) -> Reaction<'a> {
+    fn reconcile<'a>(&'a mut self, Context { argo: api, spec, world, .. }: Context<'a>) -> Reaction<'a> {
         Box::pin(async move {
             // Records of the same millisecond may come in the next batch.
             if std::mem::replace(&mut self.looked_at, world.now) > world.changed {

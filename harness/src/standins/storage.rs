@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use futures::future::LocalBoxFuture;
 use serde_json::{Value, json};
 
-use super::{Context, Reaction, StandIn};
-use crate::cluster::{Api, VOLUMES};
+use super::{Context, Reaction, Setting, StandIn};
+use crate::cluster::VOLUMES;
 use crate::error::Result;
 use crate::history::Entry;
 use crate::model::{Json, Key, Object, PROVISIONER, Part, selector::HOSTNAME, workload};
@@ -20,7 +20,7 @@ pub struct Provisioner {
 }
 
 impl StandIn for Provisioner {
-    fn install<'a>(&'a self, api: &'a Api) -> LocalBoxFuture<'a, Result<()>> {
+    fn install<'a>(&'a mut self, Setting { api, .. }: Setting<'a>) -> LocalBoxFuture<'a, Result<()>> {
         Box::pin(api.apply_all([storage_class()]))
     }
 

@@ -27,6 +27,9 @@ struct Accepted {
     code: Code,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     object: Option<String>,
+    /// Empty for the hub.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    cluster: String,
 }
 
 impl Default for Baseline {
@@ -51,11 +54,9 @@ impl Baseline {
         files::write(path, yaml::to_string(self))
     }
 
-    /// Adds to what is accepted for one scenario. Each finding is its code and an object at fault.
-    pub fn accept(&mut self, scenario: &str, findings: impl Iterator<Item = (Code, Option<String>)>) {
-        for (code, object) in findings {
-            self.accepted.entry(scenario.into()).or_default().insert(Accepted { code, object });
-        }
+    /// Adds to what is accepted for one scenario. A finding is known by its code, its cluster and an object at fault.
+    pub fn accept(&mut self, scenario: &str, code: Code, cluster: &str, object: Option<String>) {
+        self.accepted.entry(scenario.into()).or_default().insert(Accepted { code, object, cluster: cluster.into() });
     }
 
     pub fn apply(&self, scenario: &mut Scenario) {
@@ -67,7 +68,13 @@ impl Accepted {
     /// An allowance's object is a pattern, and without one it would cover its whole code. The empty one means "no object".
     fn allowance(&self) -> Allowance {
         let literal = globset::escape(&self.object.as_deref().unwrap_or_default().replace('\\', r"\\"));
-        Allowance { code: self.code, object: Some(literal), message: None, reason: REASON.into() }
+        Allowance {
+            code: self.code,
+            object: Some(literal),
+            cluster: Some(self.cluster.clone()),
+            message: None,
+            reason: REASON.into(),
+        }
     }
 }
 
@@ -91,8 +98,9 @@ mod tests {
 
     #[test]
     fn an_entry_stands_for_its_own_object_alone() {
-        let pattern =
-            |object: Option<&str>| Accepted { code: Code::Drift, object: object.map(Into::into) }.allowance().object.unwrap();
+        let pattern = |object: Option<&str>| {
+            Accepted { code: Code::Drift, object: object.map(Into::into), cluster: String::new() }.allowance().object.unwrap()
+        };
         assert_eq!(pattern(None), "");
         for (own, other) in [("Role/a/read-*", "Role/a/read-all"), ("Role/a/[xy]", "Role/a/x"), (r"Role/a/{x,y}\z", "Role/a/xz")]
         {

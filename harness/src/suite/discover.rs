@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeMap, path::Path, path::PathBuf};
 
-use super::{SuiteEntry, chart_testing::ChartTesting};
+use super::{SuiteEntry, chart_testing::ChartTesting, upgrade};
 use crate::error::{Error, Result, all_or_errors};
 use crate::files;
-use crate::scenario::Options;
+use crate::scenario::{Options, Scenario};
 use crate::workspace::{git, read_chart};
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -26,23 +26,71 @@ pub struct Selection {
     /// Leave out charts that are marked deprecated
     #[arg(long)]
     exclude_deprecated: bool,
-    /// Test the charts that changed since this branch [default: main]
-    #[arg(long, value_name = "BRANCH", env = "SYNCPROOF_TARGET_BRANCH")]
-    target_branch: Option<String>,
-    /// The Git remote of the target branch [default: origin]
-    #[arg(long, value_name = "NAME", env = "SYNCPROOF_REMOTE")]
-    remote: Option<String>,
-    /// Upgrade each chart from its version on the target branch
+    /// Upgrade each chart from its version where this branch left the target branch, unless its new version may break
     #[arg(long, env = "SYNCPROOF_UPGRADE", value_parser = clap::builder::BoolishValueParser::new())]
     upgrade: bool,
     /// A chart-testing configuration [default: ct.yaml, .ct.yaml, .github/ct.yaml or .ct/ct.yaml]
     #[arg(long, value_name = "FILE", env = "SYNCPROOF_CONFIG")]
     config: Option<PathBuf>,
+    #[command(flatten)]
+    pub target: Target,
+}
+
+/// The branch that a change is meant for.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Pull requests")]
+pub struct Target {
+    /// Take only what changed since this branch: the Applications of a root, or with no SUBJECT the charts [default for charts and `diff`: main, or else the default branch]
+    #[arg(long, value_name = "BRANCH", env = "SYNCPROOF_TARGET_BRANCH")]
+    target_branch: Option<String>,
+    /// The Git remote of the target branch [default: origin]
+    #[arg(long, value_name = "NAME", env = "SYNCPROOF_REMOTE")]
+    remote: Option<String>,
+}
+
+impl Target {
+    /// A workflow gives an empty name outside a pull request.
+    fn branch(&self) -> Option<&str> {
+        self.target_branch.as_deref().filter(|name| !name.is_empty())
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.branch().is_some()
+    }
+
+    /// With the branch of a GitHub job's pull request, if none is given.
+    pub fn or_of_job(self) -> Self {
+        Self { target_branch: self.branch().map(Into::into).or(std::env::var("GITHUB_BASE_REF").ok()), ..self }
+    }
+
+    /// The scenario as it will be after the merge, when the branch holds the working tree.
+    pub fn merged(&self, scenario: &Scenario) -> Scenario {
+        let mut merged = scenario.clone();
+        let remote = format!("{}/", self.remote.as_deref().unwrap_or("origin"));
+        let name = self.branch().map(|name| name.strip_prefix(&remote).unwrap_or(name));
+        // A tag or a commit stays as it is.
+        let is_branch = |name: &&str| {
+            [format!("refs/heads/{name}"), format!("refs/remotes/{remote}{name}")].iter().any(|full| git::has_ref(full))
+        };
+        merged.options.subject.working_tree_as.extend(name.filter(is_branch).map(Into::into));
+        merged
+    }
+
+    /// The name by which Git knows the branch here.
+    pub fn resolve(&self) -> Result<String> {
+        let (branch, origin) = (self.branch().unwrap_or("main"), self.remote.as_deref().unwrap_or("origin"));
+        let remote = format!("{origin}/{branch}");
+        let defaults = ["HEAD", "master"].map(|name| format!("{origin}/{name}")).into_iter().chain(["master".into()]);
+        let mut names = [remote.clone(), branch.into()].into_iter().chain(defaults.filter(|_| !self.is_given()));
+        names.find(|name| git::has_commit(".".as_ref(), name)).ok_or_else(|| {
+            Error::input(format!("Git knows neither {remote} nor {branch} here; fetch it, or name another with --target-branch"))
+        })
+    }
 }
 
 impl Selection {
     /// One entry per chosen subject. The reason for each choice goes to `remarks`.
-    pub fn entries(mut self, subjects: &[String], remarks: &mut Vec<String>) -> Result<Vec<SuiteEntry>> {
+    pub fn entries(&mut self, subjects: &[String], remarks: &mut Vec<String>) -> Result<Vec<SuiteEntry>> {
         self.check_flags(!subjects.is_empty(), remarks)?;
         let mut shared = Options::default();
         let mut chosen = subjects.to_vec();
@@ -50,13 +98,15 @@ impl Selection {
             self.read_config(&mut shared, remarks)?;
             chosen = self.choose(remarks)?;
         }
-        let base = if self.upgrade { Some(self.target()?) } else { None };
+        let target = if self.upgrade { Some(self.target.resolve()?) } else { None };
+        let base = target.as_ref().map(|target| (upgrade::base(target, remarks), target));
         let mut entries: Vec<_> = chosen.iter().map(|subject| shared.clone().with_subject(subject.clone())).collect();
         for (options, subject) in entries.iter_mut().zip(&chosen) {
-            match &base {
-                Some(base) if git::has_commit_with(subject.as_ref(), base) => options.subject.upgrade_from = Some(base.clone()),
-                Some(base) => remarks.push(format!("{subject} is not on {base}, so it is installed and not upgraded")),
-                None => {}
+            if let Some((base, target)) = &base {
+                match upgrade::excuse(subject.as_ref(), base, target) {
+                    Some(excuse) => remarks.push(format!("{subject} {excuse}")),
+                    None => options.subject.upgrade_from = Some(base.clone()),
+                }
             }
             // Two folders may hold charts of one name; their paths then tell the scenarios apart.
             let name = |path: &String| read_chart(path.as_ref()).ok().map(|chart| chart.name);
@@ -83,8 +133,7 @@ impl Selection {
             ("--chart-dirs", !self.chart_dirs.is_empty()),
             ("--excluded-charts", !self.excluded_charts.is_empty()),
             ("--exclude-deprecated", self.exclude_deprecated),
-            ("--target-branch", self.target_branch.is_some() && !self.upgrade),
-            ("--remote", self.remote.is_some() && !self.upgrade),
+            ("--remote", self.target.remote.is_some() && !self.target.is_given() && !self.upgrade),
         ]);
         remarks.extend(idle.iter().filter(|_| has_subjects).map(|flag| format!("ignoring {flag}: a SUBJECT is tested as named")));
         Ok(())
@@ -112,8 +161,8 @@ impl Selection {
         self.all |= config.all;
         self.upgrade |= config.upgrade;
         self.exclude_deprecated |= config.exclude_deprecated;
-        self.target_branch = self.target_branch.take().or(config.target_branch);
-        self.remote = self.remote.take().or(config.remote);
+        self.target.target_branch = self.target.target_branch.take().or(config.target_branch);
+        self.target.remote = self.target.remote.take().or(config.remote);
         shared.subject.namespace = config.namespace;
         remarks.extend(config.ignored_keys.iter().map(|key| format!("{}: ignoring the key `{key}`", path.display())));
         Ok(())
@@ -143,7 +192,8 @@ impl Selection {
     fn choose(&self, remarks: &mut Vec<String>) -> Result<Vec<String>> {
         let mut charts =
             if self.charts.is_empty() { self.find_charts()? } else { self.charts.iter().map(PathBuf::from).collect() };
-        let reasons = if self.all || !self.charts.is_empty() { None } else { Some(changed(&charts, &self.target()?)?) };
+        let target = || self.target.resolve().map_err(|error| Error::input(format!("{error}; or use --all or a SUBJECT")));
+        let reasons = if self.all || !self.charts.is_empty() { None } else { Some(changed(&charts, &target()?)?) };
         charts.retain(|path| {
             let chart = read_chart(path).unwrap_or_default();
             let excluded = self.excluded_charts.iter().any(|name| *name == chart.name || *name == files::name(path));
@@ -152,16 +202,6 @@ impl Selection {
         });
         remarks.extend(charts.iter().filter_map(|path| Some(format!("chose {}: {}", path.display(), reasons.as_ref()?[path]))));
         Ok(charts.iter().map(|path| path.display().to_string()).collect())
-    }
-
-    fn target(&self) -> Result<String> {
-        let branch = self.target_branch.as_deref().unwrap_or("main");
-        let remote = format!("{}/{branch}", self.remote.as_deref().unwrap_or("origin"));
-        [remote.as_str(), branch].into_iter().find(|name| git::has_commit(".".as_ref(), name)).map(Into::into).ok_or_else(|| {
-            Error::input(format!(
-                "Git knows neither {remote} nor {branch} here; fetch it, or use --target-branch, --all or a SUBJECT"
-            ))
-        })
     }
 }
 

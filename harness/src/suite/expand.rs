@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{rerun_command, steps, validate};
+use super::{rerun_command, steps, upgrade, validate};
 use crate::error::{Error, Result, all_or_errors};
-use crate::model::App;
-use crate::pins::{Versions, pins};
+use crate::model::{App, Step};
+use crate::pins::{Origin, Purpose, Versions, pins};
 use crate::scenario::{Layout, Mode, Options, Scenario, Subject, SubjectOptions, root};
 use crate::workspace::{read_chart, values::read_values};
 use crate::{files, limits};
@@ -26,9 +26,13 @@ pub struct Expansion {
 
 /// `overrides` are the flags and variables, which beat every entry.
 pub fn expand(entries: &[SuiteEntry], overrides: &Options) -> Result<Expansion> {
+    expand_for(Purpose::Running, entries, overrides)
+}
+
+pub fn expand_for(purpose: Purpose, entries: &[SuiteEntry], overrides: &Options) -> Result<Expansion> {
     let mut plan = Expansion::default();
     all_or_errors(entries.iter().map(|entry| {
-        expand_entry(entry, entry.options.overlaid(overrides, &serde_json::Value::Null), &mut plan).map_err(|error| {
+        expand_entry(entry, entry.options.overlaid(overrides, &serde_json::Value::Null), purpose, &mut plan).map_err(|error| {
             match (&entry.suite, error) {
                 (Some(suite), Error::Input(text)) => Error::input(
                     text.lines().map(|line| format!("{}: {line}", files::for_display(suite))).collect::<Vec<_>>().join("\n"),
@@ -44,6 +48,17 @@ pub fn expand(entries: &[SuiteEntry], overrides: &Options) -> Result<Expansion> 
     }
 }
 
+impl SuiteEntry {
+    /// The commit that `--upgrade` chose, unless the user has said more of the upgrade.
+    fn chosen_base(&self, options: &Options) -> Option<&str> {
+        let (subject, judging) = (&options.subject, &options.judging);
+        let is_left_to_us = subject.upgrade_from == self.options.subject.upgrade_from
+            && subject.upgrade_from_values.is_empty()
+            && !judging.steps.iter().chain(&judging.more_steps).any(|step| *step == Step::Upgrade);
+        self.options.subject.upgrade_from.as_deref().filter(|_| self.suite.is_none() && is_left_to_us)
+    }
+}
+
 fn or_default<'a>(chosen: &'a [String], default: &'a str) -> Vec<&'a str> {
     let mut words: Vec<&str> = Vec::new();
     for word in chosen.iter().map(|word| word.trim()) {
@@ -54,17 +69,32 @@ fn or_default<'a>(chosen: &'a [String], default: &'a str) -> Vec<&'a str> {
     if words.is_empty() { vec![default] } else { words }
 }
 
-fn expand_entry(entry: &SuiteEntry, options: Options, plan: &mut Expansion) -> Result<()> {
+/// What each release is called in a scenario's name. The user's own are numbered, since a listing may not ask for their versions.
+fn labels<'a>(releases: impl Iterator<Item = (&'a Origin, &'a String)>) -> Vec<String> {
+    let mut paths = 0;
+    let label = |(origin, version): (&Origin, &String)| {
+        paths += usize::from(origin.path().is_some());
+        match origin {
+            Origin::Path(_) if paths == 1 => "own".into(),
+            Origin::Path(_) => format!("own{paths}"),
+            _ => origin.written(version),
+        }
+    };
+    releases.map(label).collect()
+}
+
+fn expand_entry(entry: &SuiteEntry, options: Options, purpose: Purpose, plan: &mut Expansion) -> Result<()> {
     // Alone, because a value that is parted from its key by a space would be quoted as a subject that does not exist.
     validate::private(&options)?;
     let defaults = Versions::default();
     let subject =
         options.subject.written.as_deref().ok_or_else(|| Error::input("a scenario has no `subject`")).and_then(Subject::parse);
     let modes = all_or_errors(or_default(&options.cluster.modes, "clean").into_iter().map(|mode| Mode::resolve(mode, &options)));
-    let argocd =
-        all_or_errors(or_default(&options.argocd.versions, &defaults.argocd.version).into_iter().map(|v| pins().argocd(v)));
+    let argocd = all_or_errors(
+        or_default(&options.argocd.versions, &defaults.argocd.version).into_iter().map(|v| pins().argocd(v, purpose)),
+    );
     let kubernetes = all_or_errors(
-        or_default(&options.cluster.kubernetes, &defaults.kubernetes.version).into_iter().map(|v| pins().kubernetes(v)),
+        or_default(&options.cluster.kubernetes, &defaults.kubernetes.version).into_iter().map(|v| pins().kubernetes(v, purpose)),
     );
     let (steps, checked) = (steps::resolve(&options), validate::options(&options));
     let (Ok(subject), Ok(modes), Ok(argocd), Ok(kubernetes), Ok(steps), Ok(())) =
@@ -82,6 +112,9 @@ fn expand_entry(entry: &SuiteEntry, options: Options, plan: &mut Expansion) -> R
     if options.argocd.gate_script.is_some() && modes.iter().all(|mode| mode.gate.is_none()) {
         return Err(Error::input("--gate-script has no effect without a gated mode; add --mode gated"));
     }
+    if !options.cluster.operators.is_empty() && modes.iter().all(|mode| mode.operators.is_empty()) {
+        return Err(Error::input("--operator has no effect without OLM; add --mode openshift"));
+    }
     let previous =
         options.subject.upgrade_from.as_deref().map(|written| Subject::parse_previous(written, subject)).transpose()?;
     validate::versions(subject, previous.as_ref(), &options)?;
@@ -93,6 +126,14 @@ fn expand_entry(entry: &SuiteEntry, options: Options, plan: &mut Expansion) -> R
         .name
         .clone()
         .unwrap_or_else(|| own_name.clone())]);
+    let argocd_labels = labels(argocd.iter().map(|release| (&release.origin, &release.version)));
+    let kubernetes_labels = labels(kubernetes.iter().map(|release| (&release.origin, &release.version)));
+    let mut pairs = Vec::new();
+    for (argocd, first) in argocd.iter().zip(&argocd_labels) {
+        for (kubernetes, second) in kubernetes.iter().zip(&kubernetes_labels) {
+            pairs.push((Versions { argocd, kubernetes }, format!("argocd-{first}::k8s-{second}")));
+        }
+    }
     for (variant, values) in value_variants(subject, &options, &mut plan.remarks)? {
         for file in values.iter().filter(|file| read_values(file).is_ok_and(|documents| documents.len() > 1)) {
             plan.remarks.push(format!(
@@ -100,33 +141,38 @@ fn expand_entry(entry: &SuiteEntry, options: Options, plan: &mut Expansion) -> R
                 files::for_display(file)
             ));
         }
+        let mut options = Options { subject: SubjectOptions { values, ..options.subject.clone() }, ..options.clone() };
+        let (mut previous, mut steps) = (previous.clone(), steps.clone());
+        if let (Some(_), Some(base), [file]) = (&variant, entry.chosen_base(&options), &options.subject.values[..])
+            && upgrade::is_new_variant(file, base)
+        {
+            plan.remarks.push(format!("{} is new, so it is installed and not upgraded", files::for_display(file)));
+            (previous, options.subject.upgrade_from) = (None, None);
+            steps = steps::resolve(&options)?;
+        }
         for mode in modes {
-            for versions in argocd.iter().flat_map(|argocd| kubernetes.iter().map(|kubernetes| Versions { argocd, kubernetes })) {
+            for (versions, label) in &pairs {
                 if plan.scenarios.len() == limits::SCENARIOS {
                     return Err(Error::input(format!("more than the limit of {} scenarios; split the run", limits::SCENARIOS)));
                 }
-                let axes = [
-                    mode.name.clone(),
-                    format!("argocd-{}", versions.argocd.minor()),
-                    format!("k8s-{}", versions.kubernetes.minor()),
-                ];
+                let axes = [mode.name.clone(), label.clone()];
                 let name = prefix.clone().chain(variant.clone()).chain(axes).collect::<Vec<_>>().join("::");
                 let rerun =
                     entry.suite.iter().map(|suite| rerun_command(["run".into(), "--".into(), files::for_display(suite)], &name));
                 plan.scenarios.push(Scenario {
                     rerun: rerun.collect(),
                     name,
+                    left_out: Default::default(),
+                    host: None,
+                    overlay: None,
                     subject: subject.clone(),
                     previous: previous.clone(),
                     mode: mode.clone(),
-                    versions,
+                    versions: *versions,
                     steps: steps.clone(),
                     namespace: namespace.clone(),
                     release: options.subject.release_name.clone().unwrap_or_else(|| dns_label(&own_name)),
-                    options: Options {
-                        subject: SubjectOptions { values: values.clone(), ..options.subject.clone() },
-                        ..options.clone()
-                    },
+                    options: options.clone(),
                 });
             }
         }

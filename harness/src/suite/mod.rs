@@ -7,6 +7,7 @@ mod expand;
 mod keys;
 mod rerun;
 mod steps;
+mod upgrade;
 mod validate;
 
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-pub use expand::{Expansion, SuiteEntry, expand};
+pub use expand::{Expansion, SuiteEntry, expand, expand_for};
 pub use rerun::rerun_command;
 
 use crate::error::{AtPath, Error, Result, all_or_errors};
@@ -70,6 +71,7 @@ fn parse(origin: &str, text: &str) -> Result<Vec<Suite>> {
     let mut suites = Vec::new();
     read_group(origin, text, &mut suites, |options| &mut options.subject)?;
     read_group(origin, text, &mut suites, |options| &mut options.cluster)?;
+    read_group(origin, text, &mut suites, |options| &mut options.fleet)?;
     read_group(origin, text, &mut suites, |options| &mut options.argocd)?;
     read_group(origin, text, &mut suites, |options| &mut options.judging)?;
     Ok(suites)

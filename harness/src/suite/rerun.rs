@@ -4,7 +4,7 @@ use crate::command::shell_words;
 
 /// Flags that choose scenarios or place results, and so do not carry over.
 const WITH_VALUE: [&str; 5] = ["--filter", "--shard-index", "--shard-count", "--repeat", "--out"];
-const ALONE: [&str; 2] = ["--rerun-failed", "--fail-fast"];
+const ALONE: [&str; 5] = ["--rerun-failed", "--fail-fast", "--watch", "--fix", "--dry-run"];
 
 /// The command with these arguments, narrowed to one scenario. More flags can be put after it.
 pub fn rerun_command(arguments: impl IntoIterator<Item = String>, scenario: &str) -> String {

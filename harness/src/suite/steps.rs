@@ -24,7 +24,10 @@ pub fn resolve(options: &Options) -> Result<Vec<Step>> {
         (0, None) | (1, Some(_)) => {}
         _ => return Err(Error::input("`upgrade` needs --upgrade-from, and may appear once")),
     }
-    if steps.iter().skip_while(|step| **step != Step::Delete).any(Step::converges) {
+    if options.judging.helm_test == Some(true) && !steps.contains(&Step::HelmTest) {
+        steps.insert(steps.iter().rposition(Step::converges).map_or(0, |last| last + 1), Step::HelmTest);
+    }
+    if steps.iter().skip_while(|step| **step != Step::Delete).any(|step| step.converges() || *step == Step::HelmTest) {
         return Err(Error::input("nothing is left to sync after `delete`; move it later"));
     }
     if steps.iter().rposition(|step| *step == Step::Terminate)
@@ -44,6 +47,10 @@ pub fn checks(step: &Step) -> Vec<Result<()>> {
         refuse(UNRECORDED.contains(&kind), format!("a step cannot name {object}: objects of that kind are not recorded"))
     };
     match step {
+        Step::Run(script) => vec![
+            refuse(script.command().trim().is_empty(), "`run` needs a command".to_owned()),
+            refuse(!script.folder().is_dir(), format!("`run` has no folder {}", script.folder().display())),
+        ],
         Step::Apply(path) => vec![holds_objects(path)],
         Step::Mirror(paths) => paths.iter().map(|path| holds_charts(path)).collect(),
         Step::Edit(edit) => vec![

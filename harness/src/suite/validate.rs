@@ -8,7 +8,7 @@ use crate::files;
 use crate::model::Expect;
 use crate::scenario::root::{self, GivenValues};
 use crate::scenario::{Layout, Options, Subject};
-use crate::workspace::{MirrorList, Placeholders, archive, ignored, inline, parse_alias, values::split_set};
+use crate::workspace::{MirrorList, Placeholders, Plugin, archive, git, ignored, inline, parse_alias, values::split_set};
 
 const SYNC_OPTIONS: [&str; 14] = [
     "ApplyOutOfSyncOnly",
@@ -39,14 +39,24 @@ pub fn options(options: &Options) -> Result<()> {
     checks.extend(options.cluster.mirror_charts.iter().map(|path| holds_charts(path)));
     checks.extend(options.cluster.mirror_list.iter().map(|path| MirrorList::read(path).map(drop)));
     checks.extend(options.subject.repo_aliases.iter().map(|alias| parse_alias(alias).and_then(|(_, path)| exists(&path))));
+    checks.push(Plugin::read_all(&options.subject.plugins).map(drop));
+    checks.extend(options.subject.working_tree_as.iter().map(|name| {
+        refuse(!git::is_branch_name(name), format!("--working-tree-as `{name}` is not the name of a branch or a tag"))
+    }));
     let named = options.cluster.prerequisites.iter().filter(|written| !inline::is_inline(written));
     checks.extend(named.map(|written| match Subject::parse(written)? {
         Subject::Folder { path, layout: Layout::Manifests } => holds_objects(&path),
         _ => Ok(()),
     }));
     checks.extend(options.subject.sync_options.iter().map(|option| sync_option(option)));
+    let clusters: std::collections::BTreeSet<_> = options.fleet.clusters.iter().map(|cluster| &cluster.name).collect();
+    checks.push(refuse(clusters.len() < options.fleet.clusters.len(), "two --cluster flags have one name".into()));
+    checks.push(refuse(clusters.len() > crate::limits::SPOKES, format!("give at most {} clusters", crate::limits::SPOKES)));
     checks.extend(options.judging.expect.iter().map(expectation));
-    for name in [&options.subject.namespace, &options.subject.release_name, &options.argocd.instance].into_iter().flatten() {
+    for name in [&options.subject.namespace, &options.subject.release_name, &options.argocd.instance, &options.argocd.namespace]
+        .into_iter()
+        .flatten()
+    {
         checks.push(refuse(
             *name != dns_label(name),
             format!("`{name}` is not a valid name: use up to 53 lower-case letters, digits and dashes"),
@@ -92,7 +102,9 @@ pub fn private(options: &Options) -> Result<()> {
 /// Refuses what would not reach the subject, or the version being upgraded from.
 pub fn versions(subject: &Subject, previous: Option<&Subject>, options: &Options) -> Result<()> {
     let mut checks = vec![root::check(subject, options, GivenValues::for_candidate(options))];
-    checks.extend(previous.map(|previous| root::check(previous, options, GivenValues::for_previous(options, previous))));
+    // What a file was at a ref is known, and checked, once it has been checked out.
+    let known = previous.filter(|previous| !matches!(previous, Subject::AtRef { path, .. } if path.is_file()));
+    checks.extend(known.map(|previous| root::check(previous, options, GivenValues::for_previous(options, previous))));
     checks.extend([subject].into_iter().chain(previous).map(|version| match version {
         Subject::Folder { path, layout: Layout::Chart } => ignored::check_chart(path),
         Subject::Folder { path, layout: Layout::Manifests } => ignored::check_manifests(path),
@@ -141,9 +153,7 @@ pub(super) fn holds_objects(path: &Path) -> Result<()> {
 
 pub(super) fn holds_charts(path: &Path) -> Result<()> {
     exists(path)?;
-    let is_chart = |path: &Path| path.join("Chart.yaml").is_file() || archive::is_package(path).unwrap_or_default();
-    let has_any = is_chart(path) || files::list(path).unwrap_or_default().iter().any(|member| is_chart(member));
-    refuse(!has_any, format!("{} is no chart or package, and holds none", files::for_display(path)))
+    refuse(!archive::holds_charts(path), format!("{} is no chart or package, and holds none", files::for_display(path)))
 }
 
 pub(super) fn refuse(wrong: bool, message: String) -> Result<()> {

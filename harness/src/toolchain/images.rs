@@ -8,7 +8,7 @@ use oci_spec::image::Config;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Toolchain, Versions, archive::Assembly, docker, layers};
+use super::{Toolchain, Versions, archive, archive::Assembly, layers, published};
 use crate::command::Run;
 use crate::error::{AtPath, Attempt, Error, Result};
 use crate::{data, digest, files};
@@ -33,6 +33,21 @@ pub struct Image {
     pub archive: PathBuf,
     /// Images that belong inside this one's container runtime.
     pub preload: Vec<Image>,
+}
+
+impl Image {
+    /// Takes a damaged archive out of the cache, and fails with that news.
+    pub async fn discard_if_damaged(&self) -> Result<()> {
+        let path = self.archive.clone();
+        files::blocking(move || {
+            archive::verify(&path).or_else(|fault| {
+                fs::remove_file(&path).at(&path)?;
+                let cause = format!("{fault}. It has been removed from the cache, and the next run makes it anew");
+                Err(Error::action(format!("load {}", path.display()), cause))
+            })
+        })
+        .await
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -76,15 +91,9 @@ static RECIPES: LazyLock<Recipes> = LazyLock::new(|| data::parsed("images/recipe
 
 impl Toolchain {
     pub async fn kind_images(&self, source: ImageSource, versions: Versions) -> Result<KindImages> {
+        self.prepare_images(source, versions).await?;
         if source == ImageSource::Published {
-            return Ok(KindImages {
-                node: self.pulled(&versions.kubernetes.node_image).await?,
-                argocd: self.pulled(&format!("quay.io/argoproj/argocd:v{}", versions.argocd.version)).await?,
-                redis: self.pulled(&versions.argocd.redis_image).await?,
-                registry: self.pulled("registry:2.8.3").await?,
-                toolbox: self.built_toolbox().await?,
-                etcd: None,
-            });
+            return self.published_images(versions).await;
         }
         let assemble = |name| self.assembled(name, versions);
         let (node, argocd, registry) = tokio::try_join!(assemble("node"), assemble("argocd"), assemble("registry"))?;
@@ -92,48 +101,44 @@ impl Toolchain {
         Ok(KindImages { node, redis: argocd.clone(), argocd, registry, toolbox: assemble("toolbox").await?, etcd })
     }
 
-    /// Runs `make` unless the archive of `name` is in the cache.
-    async fn cached(&self, name: &str, make: impl AsyncFnOnce(&Path) -> Result<()>) -> Result<Image> {
-        let file = format!("{}.tar", name.replace(['/', ':', '@'], "_"));
-        let archive = self.cache.join("images").join(&file);
-        let _lock = files::lock(self.cache.join("locks").join(&file)).await?;
-        if !archive.exists() {
-            let partial = archive.with_extension("partial");
-            files::write(&partial, "")?;
-            tracing::info!(image = name, "not in the cache");
-            make(&partial).await?;
-            tracing::info!(image = name, "cached");
-            fs::rename(&partial, &archive).at(&archive)?;
+    /// What a cluster that is not ours runs for Argo CD and for Redis. It must be able to pull them, or hold them already.
+    pub async fn names_for_argocd(&self, source: ImageSource, versions: Versions) -> Result<[String; 2]> {
+        match source {
+            ImageSource::Published => published::references_for_argocd(versions),
+            ImageSource::Assembled => self.assembled("argocd", versions).await.map(|image| [image.name.clone(), image.name]),
+        }
+    }
+
+    /// `key` tells archives apart.
+    pub(super) fn archive_of(&self, key: &str) -> PathBuf {
+        self.cache.join("images").join(format!("{}.tar", key.replace(['/', ':', '@'], "_")))
+    }
+
+    /// Runs `make` unless the archive is in the cache, and whole.
+    pub(super) async fn cached(
+        &self,
+        name: &str,
+        archive: PathBuf,
+        make: impl AsyncFnOnce(&Path) -> Result<()>,
+    ) -> Result<Image> {
+        let _lock = files::lock(self.cache.join("locks").join(files::name(&archive))).await?;
+        match archive::Contents::of(&archive) {
+            // An earlier release cached what `docker save` wrote, and its bundles hold the same.
+            Ok(contents) if contents.has_index => {
+                let archive = archive.clone();
+                files::blocking(move || archive::flatten(&archive, Vec::new())).await?
+            }
+            Ok(_) => {}
+            Err(_) => {
+                let partial = archive.with_extension("partial");
+                files::write(&partial, "")?;
+                tracing::info!(image = name, "not in the cache");
+                make(&partial).await.inspect_err(|_| drop(fs::remove_file(&partial)))?;
+                tracing::info!(image = name, "cached");
+                fs::rename(&partial, &archive).at(&archive)?;
+            }
         }
         Ok(Image { name: name.into(), archive, preload: Vec::new() })
-    }
-
-    async fn pulled(&self, name: &str) -> Result<Image> {
-        self.cached(name, async |archive| {
-            self.announce(&format!("pulling {name}"));
-            let way_out = |error| {
-                Error::action(format!("pull {name}"), format!("{error}\nWith no image registry in reach, use --images assembled"))
-            };
-            docker::cli().args(["pull", "--quiet", name]).text().await.map_err(way_out)?;
-            docker::cli().args(["save", name, "--output"]).arg(archive).text().await.map(drop)
-        })
-        .await
-    }
-
-    async fn built_toolbox(&self) -> Result<Image> {
-        let recipe = data::text("images/toolbox.Dockerfile");
-        let kubectl = self.prefix("kubectl", Versions::default());
-        let name = format!("syncproof.test/toolbox:{}", digest::short(format!("{recipe}{}", files::name(&kubectl))));
-        self.cached(&name, async |archive| {
-            self.announce("building the toolbox image");
-            let context = tempfile::tempdir().attempt("make a build folder")?;
-            let kubectl = self.program("kubectl", Versions::default()).await?;
-            fs::copy(&kubectl, context.path().join("kubectl")).at(&kubectl)?;
-            files::write(&context.path().join("Dockerfile"), recipe)?;
-            docker::cli().args(["build", "--quiet", "--tag", &name, "--tag", TOOLBOX]).arg(context.path()).text().await?;
-            docker::cli().args(["save", &name, TOOLBOX, "--output"]).arg(archive).text().await.map(drop)
-        })
-        .await
     }
 
     fn assembled<'a>(&'a self, role: &'a str, versions: Versions) -> BoxFuture<'a, Result<Image>> {
@@ -148,8 +153,11 @@ impl Toolchain {
             }
             let name = format!("syncproof.test/{role}:{}", digest::short(inputs.concat()));
             let make = self.assemble(name.clone(), recipe, versions);
-            let image =
-                self.cached(&name, async move |archive| make.await.and_then(|image| image.write(archive).at(archive))).await?;
+            let image = self
+                .cached(&name, self.archive_of(&name), async move |archive| {
+                    make.await.and_then(|image| image.write(archive).at(archive))
+                })
+                .await?;
             Ok(Image { preload, ..image })
         }
         .boxed()

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Toolchain, Versions, helm};
 use crate::command::{Run, command};
 use crate::error::{AtPath, Error, Result};
-use crate::{data, digest, files, pins::pins};
+use crate::{data, digest, files};
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -68,7 +68,7 @@ impl Toolchain {
                 for (target, program) in programs {
                     let source = self.program(program, versions).await?;
                     entries.push((target.clone(), fs::read(&source).at(&source)?));
-                    for part in helm::PARTS.iter().filter(|_| pins().checker(program, versions).is_some()) {
+                    for part in helm::PARTS.iter().filter(|part| program == "helm" && source.with_file_name(part).exists()) {
                         let (target, source) = (Path::new(target).with_file_name(part), source.with_file_name(part));
                         entries.push((target.display().to_string(), fs::read(&source).at(&source)?));
                     }

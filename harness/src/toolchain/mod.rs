@@ -1,16 +1,24 @@
-//! Pinned programs and images, fetched on first use and cached per user.
+//! Programs and images, fetched on first use and cached per user.
 
 mod archive;
 pub mod bundle;
+mod channel;
 pub mod docker;
+mod download;
 mod helm;
+mod host;
 mod images;
 mod layers;
+mod makers;
 mod programs;
+mod published;
+mod shipped;
+mod supply;
 
 use std::path::PathBuf;
 
 pub use archive::SavedImage;
+pub use host::{check_local, check_platform};
 pub use images::{Image, ImageSource, KindImages, TOOLBOX};
 
 use crate::pins::Versions;

@@ -2,6 +2,7 @@
 
 use std::{io, path::Component, path::Path, path::PathBuf};
 
+use super::chart::ChartFile;
 use crate::error::{Attempt, Error, Result, with_causes};
 use crate::{files, limits};
 
@@ -16,6 +17,22 @@ pub fn is_package(path: &Path) -> Result<bool> {
     Ok(name.ends_with(".tgz")
         || name.ends_with(".tar.gz")
         || files::is_stream(path) && files::read_bytes(path)?.starts_with(b"\x1f\x8b"))
+}
+
+/// Whether it is a chart or a package, or a folder that has one.
+pub fn holds_charts(path: &Path) -> bool {
+    let is_chart = |path: &Path| path.join("Chart.yaml").is_file() || is_package(path).unwrap_or_default();
+    is_chart(path) || files::list(path).unwrap_or_default().iter().any(|member| is_chart(member))
+}
+
+/// `None` for an archive that is no chart.
+pub fn describe(package: &Path) -> Option<ChartFile> {
+    let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(files::open(package).ok()?));
+    let is_it =
+        |path: &Path| path.ends_with("Chart.yaml") && path.components().filter(|part| *part != Component::CurDir).count() == 2;
+    let entry = archive.entries().ok()?.map_while(io::Result::ok).find(|entry| entry.path().is_ok_and(|path| is_it(&path)))?;
+    let text = io::read_to_string(io::Read::take(entry, limits::TREE_BYTES)).ok()?;
+    crate::yaml::parse_as_helm("Chart.yaml", &text).ok()
 }
 
 pub fn unpack_chart(package: &Path) -> Result<Unpacked> {

@@ -47,6 +47,12 @@ pub fn read_chart(folder: &Path) -> Result<ChartFile> {
     yaml::parse_as_helm(&files::for_display(&path), &files::read_input(&path)?)
 }
 
+/// As it was at a Git ref.
+pub fn read_chart_at(folder: &Path, reference: &str) -> Result<ChartFile> {
+    let name = format!("{reference}:./Chart.yaml");
+    yaml::parse_as_helm(&name, &super::git::answer(folder, &["cat-file", "blob", &name])?)
+}
+
 /// `REPOSITORY-URL/CHART@VERSION`. The version may be a range.
 pub struct ChartReference {
     /// As written, since that is what Argo CD is given.

@@ -13,11 +13,12 @@ pub const ADVICE_FOLDER: &str = "advice";
 const OPENING_BYTES: u64 = 1024;
 
 /// Each file's name, how it starts, and what follows soon after.
-const SIGNATURES: [(&str, &str, &[&str]); 5] = [
+const SIGNATURES: [(&str, &str, &[&str]); 6] = [
     ("report.json", "{\n  \"schemaVersion\": ", &["\n  \"scenarios\": ["]),
     ("junit.xml", "<?xml ", &["<testsuites name=\"syncproof\""]),
     ("summary.md", "## syncproof\n", &[" as expected", "\n| Scenario | Provider | Verdict |"]),
     ("report.html", "<!doctype html>", &["<title>syncproof: "]),
+    ("syncproof.sarif", "{\n  \"version\": \"2.1.0\"", &["\"name\": \"syncproof\""]),
     (HISTORY, "{", &["\"header\":{\"format\":"]),
 ];
 

@@ -69,9 +69,10 @@ pub fn escapes(link: &Path, target: &Path) -> bool {
 
 /// Copies a chart, and what is served with it, into `target`. Returns where the chart is there.
 pub fn copy_chart(chart: &Path, target: &Path) -> Result<PathBuf> {
-    let tree = Tree::around(chart)?;
+    let tree = Tree::around(&chart.canonicalize().at(chart)?)?;
     for (file, source) in tree.files.iter().map(|file| (file, tree.root.join(file))).filter(|(_, source)| source.is_file()) {
-        files::write(&target.join(file), std::fs::read(&source).at(&source)?)?;
+        let mut original = std::fs::File::open(&source).at(&source)?;
+        files::write_with(&target.join(file), |copy| std::io::copy(&mut original, copy).at(&source))?;
     }
     Ok(target.join(tree.subject))
 }

@@ -8,7 +8,8 @@ use regex::Regex;
 use crate::support::{files_below, repository};
 
 /// Files of their own at the top, which know nothing of charts. Any module may use them.
-const PLUMBING: [&str; 11] = ["command", "data", "digest", "error", "files", "limits", "logging", "pins", "pki", "wait", "yaml"];
+const PLUMBING: [&str; 12] =
+    ["command", "data", "digest", "error", "files", "limits", "logging", "outward", "pins", "pki", "wait", "yaml"];
 
 /// Each part with those that it may use, and through them all that they may use. A part names only parts above it.
 const PARTS: &[(&str, &[&str])] = &[
@@ -24,13 +25,14 @@ const PARTS: &[(&str, &[&str])] = &[
     ("workspace", &["model"]),
     ("scenario", &["workspace"]),
     ("suite", &["scenario"]),
+    ("survey", &["scenario", "history"]),
     ("toolchain", &["model"]),
     ("sources", &["scenario", "toolchain"]),
     ("argocd", &["scenario", "toolchain"]),
     ("cluster", &["sources", "argocd"]),
     ("standins", &["cluster", "judge"]),
-    ("runner", &["standins"]),
-    ("report", &["judge", "workspace"]),
+    ("runner", &["standins", "survey"]),
+    ("report", &["judge", "survey"]),
     ("cli", &["runner", "report", "suite"]),
 ];
 

@@ -104,9 +104,38 @@ spec:
         sandbox.git(line);
     }
     sandbox.chart("charts/part", &part("edited"));
-    let suite = "scenarios:\n- subject: charts/parent\n  upgradeFrom: main\n  modes: [disconnected]\n  timeout: 1m\n  steps: [install, OLD, upgrade, NEW]\n";
+    let suite = "scenarios:\n- subject: charts/parent\n  upgradeFrom: main\n  workingTreeAs: [production]\n  modes: [disconnected]\n  timeout: 1m\n  steps: [install, OLD, upgrade, NEW]\n";
     let step = |word| "assert: {eventually: {object: ConfigMap/part, has: {data: {state: WORD}}}}".replace("WORD", word);
     sandbox.write("s.yaml", suite.replace("OLD", &step("committed")).replace("NEW", &step("edited")));
     sandbox.run("run s.yaml --out out").expect(0, &[]);
     assert_eq!(sandbox.report("out")["scenarios"][0]["notes"].to_string().matches("assertion-failed").count(), 0);
+}
+
+#[test]
+fn an_upgrade_starts_at_the_merge_base_with_its_own_values_and_leaves_out_what_may_break() {
+    let sandbox = Sandbox::new();
+    let template = |key: &str| {
+        format!(
+            "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: c}}\ndata: {{state: {{{{ required \"no {key}\" .Values.{key} }}}}}}\n"
+        )
+    };
+    let commit = || ["add .", "commit --quiet -m change"].iter().for_each(|line| sandbox.git(line));
+    sandbox.chart("charts/shop", &template("old")).write("charts/shop/ci/small-values.yaml", "old: at-the-merge-base");
+    sandbox.git("init --quiet --initial-branch main");
+    commit();
+    sandbox.git("branch change");
+    sandbox.write("charts/shop/ci/small-values.yaml", "old: at-the-tip");
+    commit();
+    sandbox.git("switch --quiet change");
+    sandbox.chart("charts/shop", &template("new")).write("charts/shop/ci/small-values.yaml", "new: changed");
+    sandbox.write("charts/shop/ci/large-values.yaml", "");
+
+    let phrases = ["large-values.yaml is new, so it is installed and not upgraded", "no new", "1 of 2 as expected"];
+    sandbox.run("check --upgrade --steps install --out out").expect(1, &phrases);
+    let histories = sandbox.histories("out").concat();
+    assert!(histories.contains("at-the-merge-base") && !histories.contains("at-the-tip"));
+
+    sandbox.chart("charts/shop", BROKEN).write("charts/shop/Chart.yaml", "apiVersion: v2\nname: shop\nversion: 2.0.0\n");
+    sandbox.run("check --upgrade --out out").expect(1, &["goes from 1.0.0 to 2.0.0, which may break"]);
+    assert!(!sandbox.histories("out").concat().contains("\"upgrade\""));
 }

@@ -60,17 +60,24 @@ fn after_sigkill_children_die_and_clean_takes_only_what_is_ours() {
 
 #[test]
 fn a_killed_part_of_the_cluster_is_an_error() {
-    for (mark, reason) in [
-        ("kube-apiserver", "kube-apiserver stopped"),
-        ("--persist-resource-health", "argocd-application-controller stopped"),
-        ("tail\0-F", "the audit log stopped"),
-    ] {
+    for (mark, reason) in
+        [("kube-apiserver", "kube-apiserver stopped"), ("--persist-resource-health", "argocd-application-controller stopped")]
+    {
         let sandbox = Sandbox::new();
         let child = start_installing(&mut sandbox.command(&slow_check()));
         let (victim, _) = sandbox.processes().into_iter().find(|(_, command)| command.contains(mark)).unwrap();
         kill_process(Pid::from_raw(victim).unwrap(), Signal::KILL).unwrap();
         ends_in_error(&sandbox, child, reason);
     }
+}
+
+#[test]
+fn an_audit_log_that_can_no_longer_be_read_is_an_error() {
+    let sandbox = Sandbox::new();
+    let child = start_installing(&mut sandbox.command(&slow_check()));
+    let log = sandbox.leftovers().into_iter().map(|folder| folder.join("audit.jsonl")).find(|log| log.exists()).unwrap();
+    std::fs::remove_file(&log).and_then(|()| std::fs::create_dir(&log)).unwrap();
+    ends_in_error(&sandbox, child, "the audit log stopped");
 }
 
 /// Shuts down each TCP connection that the process has made. Returns how many there were.
@@ -282,7 +289,12 @@ fn every_source_has_its_render_on_record(argocd: &str) {
             "apply: {colour}.yaml, assert: {{eventually: {{object: ConfigMap/returning/paint, has: {{data: {{colour: {colour}}}}}}}}}"
         )
     };
-    let steps = format!("[install, {}, {}, {}, apply: all.yaml]", paint("red"), paint("blue"), paint("red"));
+    // No step waits for an administrator's Applications.
+    let synced = sources.each_ref().map(|(name, ..)| {
+        format!("assert: {{eventually: {{object: Application/argocd/{name}, has: {{status: {{sync: {{status: Synced}}}}}}}}}}")
+    });
+    let steps =
+        format!("[install, {}, {}, {}, apply: all.yaml, {}]", paint("red"), paint("blue"), paint("red"), synced.join(", "));
     let aliases = format!("['https://git.example.invalid/shop=git', '{index}=paint', '{registry}=paint']");
     sandbox.write("s.yaml", format!("scenarios: [{{subject: root, timeout: 2m, repoAliases: {aliases}, steps: {steps}}}]"));
     let ran = sandbox.run(&format!("run s.yaml --argocd {argocd} --out out"));

@@ -9,7 +9,7 @@ fn stored(name: &str) -> String {
 }
 
 /// Its `--out` folder, with the histories unpacked.
-fn old_results() -> Sandbox {
+pub fn old_results() -> Sandbox {
     let sandbox = Sandbox::new();
     for file in files_below(stored("out").as_ref()) {
         let (name, bytes) = (file.strip_prefix(stored("")).unwrap().to_str().unwrap(), std::fs::read(&file).unwrap());

@@ -12,7 +12,7 @@ fn bad_arguments_name_the_cause_and_the_way_out() {
     sandbox.run(&format!("check {chart} --steps settle")).expect(2, &["must start with `install`"]);
     sandbox.run(&format!("check {chart} --timeout 10")).expect(2, &["like 90s"]);
     sandbox.run(&format!("check {chart} --allow forbiden")).expect(2, &["unknown finding code"]);
-    sandbox.run(&format!("check {chart} --repo-alias git@host.invalid:a/b=.")).expect(2, &["git@host.invalid:a/b is an SSH URL"]);
+    sandbox.run(&format!("check {chart} --repo-alias git@host.invalid:a/b")).expect(2, &["is not URL=PATH"]);
     sandbox.run(&format!("check {chart} --filter nothing-like-this")).expect(2, &["no scenario's name contains"]);
     sandbox.run("run").expect(2, &["no such suite", "syncproof init"]);
     assert_eq!(sandbox.leftovers().len(), 0);

@@ -153,8 +153,13 @@ fn a_leftover_that_cannot_be_removed_stops_neither_a_run_nor_the_rest_of_the_swe
     let sandbox = Sandbox::new();
     warm_up(&sandbox);
     let _alone = CLEANING.lock();
+    // Every run sweeps, so the network has an owner until its guest holds it.
+    let claim = sandbox.write("../tmp/syncproof-run-held/owner.lock", "").path("../tmp/syncproof-run-held/owner.lock");
+    let owner = std::fs::File::open(&claim).unwrap();
+    owner.lock().unwrap();
     let held = abandoned_network(&sandbox, "held");
     let guest = docker(&sandbox, &format!("run --detach --network {held} syncproof.test/toolbox:1 sleep infinity"));
+    std::fs::remove_file(claim).unwrap();
     abandoned_network(&sandbox, "free");
     let (check, clean) = (sandbox.run(&format!("check {} --provider kind", fixture("required-value"))), sandbox.run("clean"));
     let left = clusters(&sandbox);
@@ -164,4 +169,41 @@ fn a_leftover_that_cannot_be_removed_stops_neither_a_run_nor_the_rest_of_the_swe
     assert_eq!(left, [held]);
     sandbox.run("clean").expect(0, &[]);
     assert_eq!(clusters(&sandbox).len(), 0);
+}
+
+#[test]
+#[ignore = "needs Docker"]
+fn a_clusters_network_has_the_mtu_of_the_default_bridge_and_its_containers_mount_nothing_of_ours() {
+    let sandbox = Sandbox::new();
+    let line = format!("check {} --set seconds=100 --provider kind", fixture("slow-start"));
+    let mut run = start_installing(&mut sandbox.command(&line));
+    let [cluster] = clusters(&sandbox).try_into().unwrap();
+    let mtu = |network: &str| {
+        docker(&sandbox, &format!(r#"network inspect {network} -f '{{{{index .Options "com.docker.network.driver.mtu"}}}}'"#))
+    };
+    let (mtus, mounts) =
+        ([mtu(&cluster), mtu("bridge")], format!("inspect -f '{{{{json .Mounts}}}}' {cluster}-control-plane {cluster}-git"));
+    let mounts = docker(&sandbox, &mounts);
+    finish(sandbox.program("kill").arg(run.id().to_string())).expect(0, &[]);
+    run.wait().unwrap();
+    assert_eq!(mtus[0], mtus[1]);
+    assert!(mounts.contains("/lib/modules") && !mounts.contains(sandbox.temporary().to_str().unwrap()), "{mounts}");
+}
+
+/// An engine that answers, and fails at all else.
+#[test]
+fn when_auto_takes_a_docker_that_cannot_run_kind_the_cause_and_the_way_out_are_named_and_nothing_stays_cached() {
+    let sandbox = Sandbox::new();
+    let script = r#"case $1 in info) echo '{"OSType": "linux", "NCPU": 2}' ;; version) echo amd64 ;; network | pull) ;;
+        *) echo 'half an archive'; echo 'no space left on device' >&2; exit 1 ;; esac"#;
+    let write = "mkdir bin cache && printf '#!/bin/sh\\n%s\\n' \"$0\" >bin/docker && chmod +x bin/docker";
+    finish(sandbox.program("sh").args(["-c", write, script])).expect(0, &[]);
+    let built = sandbox.run("images build --provider local").expect(0, &[]).stdout;
+    let programs = std::path::Path::new(built.lines().next().unwrap()).parent().unwrap();
+    std::os::unix::fs::symlink(programs, sandbox.path("cache/programs")).unwrap();
+    let mut check = sandbox.command(&format!("check {} --provider auto --images published", fixture("one-deployment")));
+    check.env("PATH", format!("{}:{}", sandbox.path("bin").display(), std::env::var("PATH").unwrap()));
+    finish(check.env("SYNCPROOF_CACHE_DIR", sandbox.path("cache")))
+        .expect(3, &["no space left on device", "use --provider local"]);
+    assert_eq!(crate::support::files_below(&sandbox.path("cache/images")), [] as [std::path::PathBuf; 0]);
 }

@@ -2,9 +2,11 @@
 //!
 //! A `try_` method returns two results. The outer error is the connection's; the inner one is the server's answer.
 
+mod custody;
 mod discovery;
 mod objects;
 mod paths;
+mod streams;
 #[cfg(test)]
 mod tests;
 
@@ -12,6 +14,7 @@ use std::{path::Path, sync::Arc, sync::Mutex, sync::RwLock, time::Instant};
 
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
+pub use custody::Custody;
 pub use discovery::Resource;
 
 use crate::error::{Attempt, Error, Refusal, Result};
@@ -20,9 +23,12 @@ use crate::{model::Key, wait};
 #[derive(Clone)]
 pub struct Api {
     pub client: kube::Client,
-    config: kube::Config,
+    config: Arc<kube::Config>,
+    /// The field manager of its writes.
+    manager: &'static str,
     resources: Arc<RwLock<discovery::Resources>>,
     obstructions: Arc<Mutex<Vec<(Key, String)>>>,
+    custody: Option<Arc<Custody>>,
 }
 
 impl Api {
@@ -31,7 +37,7 @@ impl Api {
         let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default())
             .await
             .attempt("use the cluster's kubeconfig")?;
-        // The cluster is on loopback, whatever HTTPS_PROXY says; and callers decide what to retry.
+        // The cluster is reached directly, whatever HTTPS_PROXY says; and callers decide what to retry.
         (config.proxy_url, config.default_retry) = (None, false);
         Self::with(config, Arc::default())
     }
@@ -39,10 +45,17 @@ impl Api {
     fn with(config: kube::Config, resources: Arc<RwLock<discovery::Resources>>) -> Result<Self> {
         Ok(Self {
             client: config.clone().try_into().attempt("make a Kubernetes client")?,
-            config,
+            config: config.into(),
+            manager: "syncproof",
             resources,
             obstructions: Arc::default(),
+            custody: None,
         })
+    }
+
+    /// For a stand-in, so that a finding names the controller that it plays.
+    pub fn as_manager(&self, manager: &'static str) -> Self {
+        Self { manager, ..self.clone() }
     }
 }
 

@@ -13,8 +13,6 @@ use crate::error::{Attempt, Error, Refusal, Result};
 use crate::model::{Json, Key, Object};
 use crate::wait;
 
-const MANAGER: &str = "syncproof";
-
 impl Api {
     pub async fn as_account(&self, account: &Key) -> Result<Self> {
         let accounts = kube::Api::<ServiceAccount>::namespaced(self.client.clone(), &account.namespace);
@@ -22,7 +20,7 @@ impl Api {
         let granted = demand(&action, accounts.create_token_request(&account.name, &PostParams::default(), &request)).await?;
         let token = granted.status.ok_or_else(|| Error::action(action, "the answer holds none"))?.token;
         let auth_info = AuthInfo { token: Some(token.into()), ..AuthInfo::default() };
-        let mut config = self.config.clone();
+        let mut config = kube::Config::clone(&self.config);
         config.auth_info = auth_info;
         Self::with(config, self.resources.clone())
     }
@@ -52,12 +50,13 @@ impl Api {
     /// Creates the object, or replaces its `spec`. Unlike an apply, this prunes unknown fields instead of refusing them.
     pub async fn try_put(&self, object: &Object) -> Result<Result<Object, Refusal>> {
         match self.create(object).await? {
+            Err(Refusal { code: 409, .. }) if let Some(refusal) = self.refusal_to_change(&object.key()) => Ok(Err(refusal)),
             Err(Refusal { code: 409, .. }) => {
                 let action = format!("replace the spec of {}", object.key());
                 let operations = json!([{"op": "replace", "path": "/spec", "value": object["spec"]}]);
                 let patch = Patch::<()>::Json(serde_json::from_value(operations).attempt(&action)?);
                 let collection = self.collection_for(object).await?;
-                answer(&action, as_object(collection.patch(object.name(), &PatchParams::apply(MANAGER), &patch))).await
+                answer(&action, as_object(collection.patch(object.name(), &PatchParams::apply(self.manager), &patch))).await
             }
             answer => Ok(answer),
         }
@@ -67,13 +66,23 @@ impl Api {
     async fn create(&self, object: &Object) -> Result<Result<Object, Refusal>> {
         let action = format!("create {}", object.key());
         let collection = kube::core::Request::new(self.resource_for(object).await?.path(object.namespace()));
-        let parameters = PostParams { field_manager: Some(MANAGER.into()), ..PostParams::default() };
+        let parameters = PostParams { field_manager: Some(self.manager.into()), ..PostParams::default() };
         let request = collection.create(&parameters, serde_json::to_vec(object).attempt(&action)?).attempt(&action)?;
-        answer(&action, self.client.request(request)).await
+        // Beforehand, since the request may be cut off and still have its effect.
+        let is_claimed_now = self.claim(&object.key());
+        let answer = answer(&action, self.client.request(request)).await?;
+        if is_claimed_now && answer.is_err() {
+            self.disclaim(&object.key());
+        }
+        Ok(answer)
     }
 
     pub async fn try_apply(&self, object: &Object) -> Result<Result<Object, Refusal>> {
-        let (collection, parameters) = (self.collection_for(object).await?, PatchParams::apply(MANAGER).force());
+        let (collection, parameters) = (self.collection_for(object).await?, PatchParams::apply(self.manager).force());
+        if let Some(refusal) = self.refusal_to_change(&object.key()) {
+            return Ok(Err(refusal));
+        }
+        self.claim(&object.key());
         answer(&format!("apply {}", object.key()), as_object(collection.patch(object.name(), &parameters, &Patch::Apply(object))))
             .await
     }
@@ -83,13 +92,19 @@ impl Api {
         accepted(format!("apply {}", object.key()), self.try_apply(&object).await?)
     }
 
+    /// An object that was there before us stays as it is.
     pub async fn apply_all(&self, objects: impl IntoIterator<Item = impl Into<Object>>) -> Result<()> {
-        futures::future::try_join_all(objects.into_iter().map(|object| self.apply(object))).await.map(drop)
+        let absent = objects.into_iter().map(Into::into).filter(|object: &Object| !self.spares(&object.key()));
+        futures::future::try_join_all(absent.map(|object| self.apply(object))).await.map(drop)
     }
 
     /// A merge patch. `subresource` is empty, or such as `/status`.
     pub async fn try_patch(&self, key: &Key, subresource: &str, patch: &Value) -> Result<Result<Object, Refusal>> {
-        let (collection, parameters, patch) = (self.collection_of(key).await?, PatchParams::apply(MANAGER), Patch::Merge(patch));
+        if let Some(refusal) = self.refusal_to_change(key) {
+            return Ok(Err(refusal));
+        }
+        let (collection, parameters, patch) =
+            (self.collection_of(key).await?, PatchParams::apply(self.manager), Patch::Merge(patch));
         let request = async {
             match subresource.trim_start_matches('/') {
                 "" => collection.patch(&key.name, &parameters, &patch).await,
@@ -108,6 +123,7 @@ impl Api {
         patch["metadata"]["resourceVersion"] = seen.at("/metadata/resourceVersion").clone();
         match self.try_patch(&seen.key(), subresource, &patch).await? {
             Err(Refusal { code: 404 | 409, .. }) => Ok(()),
+            Err(_) if self.spares(&seen.key()) => Ok(()),
             Err(refusal) if refusal.is_admissions() => {
                 self.obstructions().push((seen.key(), refusal.message));
                 Ok(())
@@ -123,6 +139,9 @@ impl Api {
 
     /// Deletes the object and what it owns, unless the server refuses.
     pub async fn try_delete(&self, key: &Key) -> Result<()> {
+        if self.spares(key) {
+            return Ok(());
+        }
         let collection = self.collection_of(key).await?;
         answer(&format!("delete {key}"), collection.delete(&key.name, &DeleteParams::background())).await.map(drop)
     }
@@ -130,6 +149,7 @@ impl Api {
     /// `options` are the API's `DeleteOptions`. An object that is gone, or fails their preconditions, counts as deleted.
     pub async fn delete(&self, key: &Key, options: Value) -> Result<()> {
         let action = format!("delete {key}");
+        accepted(&action, self.refusal_to_change(key).map_or(Ok(()), Err))?;
         let parameters = delete_parameters(serde_json::from_value(options).attempt(&action)?);
         let collection = self.collection_of(key).await?;
         match answer(&action, collection.delete(&key.name, &parameters)).await? {

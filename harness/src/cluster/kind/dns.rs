@@ -1,8 +1,8 @@
-//! The DNS of a disconnected cluster, whose log says who looked up what.
+//! A cluster's DNS. In a disconnected one, its log says who looked up what.
 
 use serde_json::{Value, json};
 
-use crate::cluster::{Api, Traffic, docker::script};
+use crate::cluster::{Api, Traffic, docker::script, pods::direct_api_access};
 use crate::error::{Error, Result};
 use crate::model::{Json, Key, Object};
 use crate::{data, digest, wait};
@@ -10,20 +10,49 @@ use crate::{data, digest, wait};
 const PODS: &str = "/api/v1/namespaces/kube-system/pods?labelSelector=k8s-app%3Dkube-dns";
 /// The harness looks up a name in here, and has read the log up to that moment when it sees it.
 const MARKER_ZONE: &str = "marker.syncproof.test";
+const ADJUSTED: &str = "syncproof.test/adjusted";
 
-pub async fn ready_pods(api: &Api) -> Result<Vec<Object>> {
+fn coredns(group: &str, kind: &str) -> Key {
+    Key::new(group, kind, "kube-system", "coredns")
+}
+
+async fn pods(api: &Api) -> Result<Vec<Object>> {
     let list = api.try_get(PODS).await?;
     let list = list.map_err(|refusal| Error::action("list the DNS pods", refusal.message))?;
     let with_kind =
         |item: &Value| json!({"apiVersion": "v1", "kind": "Pod", "metadata": item["metadata"], "status": item["status"]}).into();
-    Ok(list.list("/items").iter().map(with_kind).filter(|pod: &Object| !pod.is_terminating() && pod.holds("Ready")).collect())
+    Ok(list.list("/items").iter().map(with_kind).collect())
+}
+
+pub async fn ready_pods(api: &Api) -> Result<Vec<Object>> {
+    Ok(pods(api).await?.into_iter().filter(|pod| !pod.is_terminating() && pod.holds("Ready")).collect())
+}
+
+/// Leaves one pod that is ready soon. Returns once it exists, or each restore would go through the rollout again.
+pub async fn adjust(api: &Api, control_plane: &str) -> Result<()> {
+    api.patch(&coredns("", "ConfigMap"), "", &json!({"data": {"Corefile": data::text("kind/Corefile")}})).await?;
+    let quick = json!({"name": "coredns", "readinessProbe": {"periodSeconds": 1}, "env": direct_api_access(control_plane)});
+    let template = json!({"metadata": {"annotations": {ADJUSTED: "true"}}, "spec": {"containers": [quick]}});
+    let patch = json!({"spec": {"replicas": 1, "strategy": {"type": "Recreate", "rollingUpdate": null}, "template": template}});
+    let path = api.path_of(&coredns("apps", "Deployment")).await?;
+    let answer = api.send(http::Method::PATCH, &path, "application/strategic-merge-patch+json", Some(&patch)).await?;
+    answer.map_err(|refusal| Error::action("adjust CoreDNS", refusal.message))?;
+    wait::until("the new CoreDNS pod", || async {
+        let pods = pods(api).await?;
+        // Nothing has asked them yet, so they need no time to finish.
+        for old in pods.iter().filter(|pod| pod.is_terminating()) {
+            api.delete(&old.key(), json!({"gracePeriodSeconds": 0})).await?;
+        }
+        wait::require(pods.iter().any(|pod| pod.annotation(ADJUSTED).is_some()), "there is none")
+    })
+    .await
 }
 
 /// Replaces the DNS pods with ones that forward nothing. CoreDNS logs a lookup once it has answered, so
 /// one that waited for an absent upstream would be missing from the log for seconds.
 pub async fn disconnect(api: &Api) -> Result<()> {
     let settings = json!({"data": {"Corefile": data::text("kind/Corefile.disconnected")}});
-    api.patch(&Key::new("", "ConfigMap", "kube-system", "coredns"), "", &settings).await?;
+    api.patch(&coredns("", "ConfigMap"), "", &settings).await?;
     let answer = api.send(http::Method::DELETE, PODS, "application/json", Some(&json!({"gracePeriodSeconds": 1}))).await?;
     answer.map(drop).map_err(|refusal| Error::action("replace the DNS pods", refusal.message))
 }

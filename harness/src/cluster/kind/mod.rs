@@ -1,7 +1,7 @@
 //! Scenarios on kind. A cluster serves one scenario at a time, and is restored between them.
 
-mod argocd;
 mod dns;
+mod loading;
 mod nodes;
 mod registry;
 mod services;
@@ -11,29 +11,31 @@ use std::{path::PathBuf, process::Stdio, sync::Mutex};
 use futures::future::LocalBoxFuture;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Api, AuditLog, Cluster, ClusterSpec, Profile, Traffic, VOLUMES, bootstrap, docker};
-use crate::argocd::{Component, cache::ManifestCache};
+use super::pods::{self, Placement, Pods};
+use super::{AdmissionRoute, Api, AuditLog, Cluster, ClusterSpec, Pool, Profile, Traffic, VOLUMES, bootstrap, docker};
+use crate::argocd::cache::ManifestCache;
 use crate::command::Run;
 use crate::error::{Attempt, Error, Result};
-use crate::model::{ARGO, Json, Object, Store, workload};
+use crate::model::{Json, Object, Store, workload};
 use crate::toolchain::KindImages;
+use crate::wait;
 use nodes::Nodes;
 
 pub const PROFILE: Profile = Profile { runs_containers: true, cores: 2, mebibytes: 3_000 };
 
 /// Clusters between two scenarios.
 #[derive(Default)]
-pub struct Pool(Mutex<Vec<Nodes>>);
+pub struct Idle(Mutex<Vec<Nodes>>);
 
-impl Pool {
-    fn idle(&self) -> std::sync::MutexGuard<'_, Vec<Nodes>> {
+impl Idle {
+    fn clusters(&self) -> std::sync::MutexGuard<'_, Vec<Nodes>> {
         self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
     /// A restored cluster on the right node image if one is idle, else a new one.
     async fn take(&self, spec: &ClusterSpec<'_>, images: &KindImages) -> Result<Nodes> {
         let idle = {
-            let mut idle = self.idle();
+            let mut idle = self.clusters();
             let fitting = idle.iter().position(|nodes| nodes.image == images.node.name);
             fitting.or((!idle.is_empty()).then_some(0)).map(|index| idle.remove(index))
         };
@@ -50,18 +52,18 @@ impl Pool {
     }
 
     pub async fn empty(&self) -> Result<()> {
-        let idle = std::mem::take(&mut *self.idle());
+        let idle = std::mem::take(&mut *self.clusters());
         futures::future::join_all(idle.into_iter().map(Nodes::remove)).await.into_iter().collect()
     }
 }
 
 /// One scenario's use of a cluster.
 pub struct KindCluster {
-    registry: Option<services::Service>,
+    registry: Option<services::Registry>,
     nodes: Nodes,
     api: Api,
     images: KindImages,
-    argocd: argocd::Pods,
+    argocd: Pods,
     audit: Option<tokio::process::Child>,
     _proxy: AbortOnDropHandle<()>,
 }
@@ -69,19 +71,22 @@ pub struct KindCluster {
 impl KindCluster {
     pub async fn start(spec: &ClusterSpec<'_>, pool: &Pool) -> Result<Self> {
         let images = spec.toolchain.kind_images(spec.images, spec.scenario.versions).await?;
-        let nodes = pool.take(spec, &images).await?;
-        let proxy = spec.sources.serve(nodes.listen()?);
+        let nodes = pool.idle.take(spec, &images).await?;
+        let proxy = spec.sources.serve(nodes.relay.listen_for_sources()?);
         let api = nodes.api().await?;
+        let placement = Placement::OnNode { name: nodes.names[0].clone(), address: docker::address_of(&nodes.names[0]).await? };
         let argocd =
-            argocd::Pods::new(&api, spec, &nodes.relay_address().await?, nodes.engine.address_of(&nodes.names[0]).await?);
+            Pods::new(&api, spec, &nodes.relay, [&images.argocd, &images.redis].map(|image| image.name.clone()), placement);
         let mut cluster = Self { registry: None, nodes, api: api.clone(), images, argocd, audit: None, _proxy: proxy };
         let install = async {
             if spec.scenario.mode.disconnected {
                 dns::disconnect(&api).await?;
             }
             bootstrap::install(&api, spec).await?;
-            cluster.argocd.start(spec, &cluster.images, &cluster.nodes.names[0]).await?;
+            bootstrap::copy_authority(&api, spec).await?;
+            cluster.argocd.start(spec).await?;
             tokio::try_join!(
+                wait::until("the API server", || api.text("/readyz")),
                 bootstrap::await_controllers(&api, spec),
                 cluster.nodes.await_dns(&api),
                 cluster.nodes.await_service_route()
@@ -112,7 +117,15 @@ impl Cluster for KindCluster {
     }
 
     fn dashboard_command(&self) -> String {
-        "argocd admin dashboard --redis-name argocd-core --repo-server-name argocd-core".into()
+        pods::DASHBOARD.into()
+    }
+
+    fn proxy_url(&self) -> &str {
+        &self.argocd.wiring.proxy_url
+    }
+
+    fn admission_route(&self) -> LocalBoxFuture<'_, Result<AdmissionRoute>> {
+        Box::pin(async { self.nodes.relay.admission_route() })
     }
 
     fn audit_log(&mut self) -> Result<AuditLog> {
@@ -122,9 +135,8 @@ impl Cluster for KindCluster {
             .stderr(Stdio::null())
             .process_group(0);
         let output = self.audit.insert(tail.spawn().attempt("follow the audit log")?).stdout.take();
-        Ok(Box::new(tokio::io::BufReader::new(
-            output.ok_or_else(|| Error::action("follow the audit log", "tail has no output"))?,
-        )))
+        let output = output.ok_or_else(|| Error::action("follow the audit log", "tail has no output"))?;
+        Ok(Box::new(tokio::io::BufReader::new(output)))
     }
 
     fn manifest_cache(&self) -> LocalBoxFuture<'_, Result<ManifestCache>> {
@@ -133,7 +145,8 @@ impl Cluster for KindCluster {
 
     fn supervise<'a>(&'a mut self, spec: &'a ClusterSpec<'_>, store: &'a Store) -> LocalBoxFuture<'a, Result<()>> {
         Box::pin(async {
-            self.argocd.check(store)?;
+            self.nodes.relay.check()?;
+            self.argocd.supervise(spec, store).await?;
             let charts_pods = || store.of_kind("", "Pod").filter(|pod| !self.nodes.is_system_pod(pod));
             if self.registry.is_none() && charts_pods().any(pulls_from_mirror) {
                 self.registry = Some(registry::start(&self.nodes, spec, &self.images).await?);
@@ -145,9 +158,6 @@ impl Cluster for KindCluster {
             if charts_pods().any(can_change_the_node) || store.of_kind("", "PersistentVolume").any(is_host_folder) {
                 self.nodes.restorable = false;
             }
-            if store.of_kind(ARGO, "ApplicationSet").next().is_some() {
-                self.argocd.start_application_sets(spec, &self.images).await?;
-            }
             Ok(())
         })
     }
@@ -157,12 +167,7 @@ impl Cluster for KindCluster {
     }
 
     fn logs(&self) -> LocalBoxFuture<'_, Vec<(String, String)>> {
-        Box::pin(async {
-            let read = async |component: Component| {
-                (format!("{}.log", component.name()), self.argocd.log(component).await.unwrap_or_default())
-            };
-            futures::future::join_all([Component::Controller, Component::RepoServer].map(read)).await
-        })
+        Box::pin(self.argocd.logs())
     }
 
     fn traffic(&self) -> LocalBoxFuture<'_, Result<Traffic>> {
@@ -175,17 +180,16 @@ impl Cluster for KindCluster {
     }
 
     fn keep(self: Box<Self>) -> Result<()> {
-        std::mem::forget(self.registry);
         self.nodes.keep()
     }
 
     fn release(self: Box<Self>, pool: &Pool, sound: bool) -> LocalBoxFuture<'_, Result<()>> {
         Box::pin(async move {
             if let Some(registry) = self.registry {
-                registry.remove().await?;
+                docker::remove_container(&registry.name).await?;
             }
             if sound && self.nodes.restorable {
-                pool.idle().push(self.nodes);
+                pool.idle.clusters().push(self.nodes);
                 return Ok(());
             }
             self.nodes.remove().await

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::services::{self, Service};
-use crate::cluster::{Api, ClusterSpec, RunFolder, docker, docker::Engine, docker::script, place_of_node};
+use super::loading::{self, images_in};
+use super::services;
+use crate::cluster::{Api, ClusterSpec, RunFolder, bootstrap, docker, docker::script, place_of_node, relay::Relay};
 use crate::command::{Run, command};
-use crate::error::{AtPath, Attempt, Error, Result};
+use crate::error::{Error, Result};
 use crate::model::{Json, Key, Object};
-use crate::sources::Listener;
-use crate::toolchain::KindImages;
+use crate::toolchain::{KindImages, docker::save};
 use crate::{data, digest, files, wait, yaml};
 
+const AUDIT_POLICY: &str = "/etc/syncproof/audit-policy.yaml";
 pub const AUDIT_LOG: &str = "/var/log/syncproof/audit.jsonl";
 
 pub struct Nodes {
@@ -21,19 +22,14 @@ pub struct Nodes {
     /// The control plane comes first.
     pub names: Vec<String>,
     pub image: String,
-    pub engine: Engine,
     pub restorable: bool,
-    git: Option<Service>,
+    pub relay: Relay,
+    _relay_command: tokio::process::Child,
     folder: RunFolder,
     /// Images that a restore leaves in place: those of the new node, and Argo CD's.
     own_images: Vec<String>,
+    /// By the engine's clock, which in a VM may not be ours.
     booted: jiff::Timestamp,
-}
-
-/// Variables that let one of our pods reach the API server without waiting for kube-proxy.
-pub fn direct_api_access(control_plane: &str) -> [Value; 2] {
-    [("KUBERNETES_SERVICE_HOST", control_plane), ("KUBERNETES_SERVICE_PORT", "6443")]
-        .map(|(name, value)| json!({"name": name, "value": value}))
 }
 
 fn count(spec: &ClusterSpec<'_>) -> usize {
@@ -45,59 +41,97 @@ pub fn is_stock(spec: &ClusterSpec<'_>) -> bool {
     spec.scenario.options.cluster.kind_config.is_none() && count(spec) == 1
 }
 
-async fn images_in(node: &str) -> Result<Vec<String>> {
-    Ok(docker::exec(node)
-        .args(["ctr", "--namespace=k8s.io", "images", "list", "--quiet"])
-        .text()
-        .await?
-        .lines()
-        .map(Into::into)
-        .collect())
+/// On cgroup v2, a `docker exec` before the node's init has arranged the hierarchy can keep the kubelet from ever starting.
+/// kind waits for the same lines.
+fn ends_the_boot(line: &str) -> bool {
+    line.contains("Reached target") && line.contains("Multi-User System") || line.contains("detected cgroup v1")
+}
+
+/// Returns when the node booted, and the images that it holds.
+async fn await_boot(node: &str) -> Result<(jiff::Timestamp, Vec<String>)> {
+    let booted = docker::await_line(node, ends_the_boot).await?;
+    Ok((booted, wait::until("containerd on the node", || images_in(node)).await?))
+}
+
+async fn load_own_images(node: &str, images: &KindImages) -> Result<()> {
+    for image in [&images.argocd, &images.redis, &images.toolbox] {
+        if !images_in(node).await?.iter().any(|name| name.ends_with(&image.name)) {
+            loading::import(node, image).await?;
+        }
+    }
+    Ok(())
+}
+
+fn configuration(spec: &ClusterSpec<'_>, images: &KindImages) -> Result<Value> {
+    let ours: Value = data::parsed("kind/cluster.yaml");
+    let mut config = match &spec.scenario.options.cluster.kind_config {
+        Some(path) => yaml::parse(&files::for_display(path), &files::read_input(path)?)?,
+        None => json!({"kind": ours["kind"], "apiVersion": ours["apiVersion"]}),
+    };
+    let mut nodes = Some(config.list("/nodes").to_vec())
+        .filter(|nodes| !nodes.is_empty())
+        .unwrap_or_else(|| vec![json!({"role": "control-plane"})]);
+    if !config.is_object()
+        || nodes.iter().any(|node| !node.is_object())
+        || nodes.iter().filter(|node| node["role"] != "worker").count() != 1
+    {
+        return Err(Error::input(
+            "the kind configuration must have exactly one control-plane node, whose audit log is the evidence",
+        ));
+    }
+    nodes.resize(nodes.len().max(count(spec)), json!({"role": "worker"}));
+    let etcd = images.etcd.iter().filter_map(|image| image.split_once("/etcd:")).map(|(repository, tag)| {
+        json!({"kind": "ClusterConfiguration", "etcd": {"local": {"imageRepository": repository, "imageTag": tag}}})
+            .to_string()
+            .into()
+    });
+    config["kubeadmConfigPatches"] =
+        config.list("/kubeadmConfigPatches").iter().chain(ours.list("/kubeadmConfigPatches")).cloned().chain(etcd).collect();
+    config["nodes"] = nodes.into();
+    Ok(config)
 }
 
 impl Nodes {
     pub async fn create(spec: &ClusterSpec<'_>, images: &KindImages) -> Result<Self> {
-        let (engine, folder) = (Engine::connect().await?, RunFolder::new()?);
-        let kind = spec.toolchain.program("kind", spec.scenario.versions).await?;
+        let (folder, program) = (RunFolder::new()?, spec.toolchain.program("kind", spec.scenario.versions).await?);
+        let configuration = yaml::to_string(&configuration(spec, images)?);
         let (node_image, toolbox) =
-            tokio::try_join!(engine.provide(spec.toolchain, &images.node), engine.provide(spec.toolchain, &images.toolbox))?;
+            tokio::try_join!(loading::provide(spec.toolchain, &images.node), loading::provide(spec.toolchain, &images.toolbox))?;
         let name = files::name(folder.path()).replace("-run", "");
-        engine.create_network(&name, folder.path()).await?;
+        let control_plane = format!("{name}-control-plane");
+        docker::create_network(&name, folder.path()).await?;
+        let kind = || {
+            let mut kind = command(&program);
+            kind.env("KIND_EXPERIMENTAL_PROVIDER", "docker").env("KIND_EXPERIMENTAL_DOCKER_NETWORK", &name);
+            kind
+        };
+        let mut create = kind();
+        create.args(["create", "cluster", "--name", &name, "--image", &node_image, "--config=-", "--kubeconfig"]);
+        create.arg(folder.kubeconfig());
+        // kubeadm mostly waits, so the node's files, images and neighbours arrive meanwhile.
+        let meanwhile = async {
+            let (booted, _) = await_boot(&control_plane).await?;
+            docker::write_file(&control_plane, AUDIT_POLICY, data::text("audit-policy.yaml")).await?;
+            load_own_images(&control_plane, images).await?;
+            Ok((booted, services::relay(&toolbox, &name, folder.path()).await?))
+        };
+        let (_, (booted, (relay, _relay_command))) =
+            tokio::try_join!(wait::within("kind", create.bytes(configuration.as_bytes())), meanwhile)?;
         let mut nodes = Self {
-            names: vec![format!("{name}-control-plane")],
+            name: name.clone(),
+            names: vec![control_plane],
             image: images.node.name.clone(),
             restorable: is_stock(spec),
-            git: None,
             own_images: Vec::new(),
-            booted: jiff::Timestamp::now(),
-            name,
-            engine,
+            booted,
+            relay,
+            _relay_command,
             folder,
         };
-        files::write(&nodes.folder.join("kind.yaml"), yaml::to_string(&nodes.configuration(spec, images)?))?;
-        let mut create = command(&kind);
-        create
-            .env("DOCKER_HOST", docker::host())
-            .env("KIND_EXPERIMENTAL_PROVIDER", "docker")
-            .env("KIND_EXPERIMENTAL_DOCKER_NETWORK", &nodes.name);
-        create
-            .args(["create", "cluster", "--name", &nodes.name, "--image", &node_image, "--config"])
-            .arg(nodes.folder.join("kind.yaml"));
-        create.arg("--kubeconfig").arg(nodes.folder.kubeconfig());
-        // kubeadm mostly waits, so the node's images and neighbours arrive meanwhile.
-        let meanwhile = async {
-            wait::until("containerd on the node", || images_in(&nodes.names[0])).await?;
-            nodes.load_own_images(&nodes.names[0], images).await?;
-            Service::git(&toolbox, &nodes.name, &nodes.folder.join("sockets")).await
-        };
-        std::fs::create_dir(nodes.folder.join("sockets")).at(nodes.folder.path())?;
-        (_, nodes.git) =
-            tokio::try_join!(wait::within("kind", create.text()), meanwhile).map(|(output, git)| (output, Some(git)))?;
         if !nodes.restorable {
-            let listed =
-                command(&kind).env("DOCKER_HOST", docker::host()).args(["get", "nodes", "--name", &nodes.name]).text().await?;
+            let listed = kind().args(["get", "nodes", "--name", &name]).text().await?;
             for node in listed.lines().filter(|node| node.contains("-worker")) {
-                nodes.load_own_images(node, images).await?;
+                load_own_images(node, images).await?;
                 nodes.names.push(node.into());
             }
         }
@@ -108,50 +142,9 @@ impl Nodes {
         Ok(nodes)
     }
 
-    fn configuration(&self, spec: &ClusterSpec<'_>, images: &KindImages) -> Result<Value> {
-        let ours: Value = data::parsed("kind/cluster.yaml");
-        let mut config = match &spec.scenario.options.cluster.kind_config {
-            Some(path) => yaml::parse(&files::for_display(path), &files::read_input(path)?)?,
-            None => json!({"kind": ours["kind"], "apiVersion": ours["apiVersion"]}),
-        };
-        let mut nodes = Some(config.list("/nodes").to_vec())
-            .filter(|nodes| !nodes.is_empty())
-            .unwrap_or_else(|| vec![json!({"role": "control-plane"})]);
-        if !config.is_object()
-            || nodes.iter().any(|node| !node.is_object())
-            || nodes.iter().filter(|node| node["role"] != "worker").count() != 1
-        {
-            return Err(Error::input(
-                "the kind configuration must have exactly one control-plane node, whose audit log is the evidence",
-            ));
-        }
-        nodes.resize(nodes.len().max(count(spec)), json!({"role": "worker"}));
-        let policy = self.folder.join("audit-policy.yaml");
-        files::write(&policy, data::text("audit-policy.yaml"))?;
-        let mount = json!({"hostPath": policy, "containerPath": "/etc/syncproof/audit-policy.yaml", "readOnly": true});
-        for node in &mut nodes {
-            node["extraMounts"] = node.list("/extraMounts").iter().chain([&mount]).cloned().collect();
-        }
-        let etcd = images.etcd.iter().filter_map(|image| image.split_once("/etcd:")).map(|(repository, tag)| {
-            json!({"kind": "ClusterConfiguration", "etcd": {"local": {"imageRepository": repository, "imageTag": tag}}})
-                .to_string()
-                .into()
-        });
-        config["kubeadmConfigPatches"] =
-            config.list("/kubeadmConfigPatches").iter().chain(ours.list("/kubeadmConfigPatches")).cloned().chain(etcd).collect();
-        config["nodes"] = nodes.into();
-        Ok(config)
-    }
-
     /// Changes to kind's add-ons, made once and kept by the snapshot.
     async fn adjust(&self, api: &Api) -> Result<()> {
-        let dns = |group, kind| Key::new(group, kind, "kube-system", "coredns");
-        api.patch(&dns("", "ConfigMap"), "", &json!({"data": {"Corefile": data::text("kind/Corefile")}})).await?;
-        let quick = json!({"name": "coredns", "readinessProbe": {"periodSeconds": 1}, "env": direct_api_access(&self.engine.address_of(&self.names[0]).await?)});
-        let patch = json!({"spec": {"replicas": 1, "strategy": {"type": "Recreate", "rollingUpdate": null}, "template": {"spec": {"containers": [quick]}}}});
-        let path = api.path_of(&dns("apps", "Deployment")).await?;
-        let answer = api.send(http::Method::PATCH, &path, "application/strategic-merge-patch+json", Some(&patch)).await?;
-        answer.map_err(|refusal| Error::action("adjust CoreDNS", refusal.message))?;
+        super::dns::adjust(api, &docker::address_of(&self.names[0]).await?).await?;
         // The storage stand-in brings its own class of this name.
         api.delete(&Key::new("storage.k8s.io", "StorageClass", "", "standard"), json!({})).await
     }
@@ -169,33 +162,23 @@ impl Nodes {
         Ok(())
     }
 
-    async fn load_own_images(&self, node: &str, images: &KindImages) -> Result<()> {
-        for image in [&images.argocd, &images.redis, &images.toolbox] {
-            if !images_in(node).await?.iter().any(|name| name.ends_with(&image.name)) {
-                docker::import_into(node, &image.archive).await?;
-            }
-        }
-        Ok(())
-    }
-
     /// Reboots the node onto the etcd that it had when new. No process, mount, rule or volume survives.
     pub async fn restore(&mut self, images: &KindImages) -> Result<()> {
         let node = &self.names[0];
-        let at_once = bollard::query_parameters::RestartContainerOptions { signal: Some("KILL".into()), t: None };
         docker::thaw(node).await;
-        self.engine.0.restart_container(node, Some(at_once)).await.attempt(format!("restart {node}"))?;
-        self.booted = jiff::Timestamp::now();
-        let present = wait::until("containerd on the node", || images_in(node)).await?;
+        docker::cli().args(["restart", "-t", "0", node]).text().await?;
+        let present;
+        (self.booted, present) = await_boot(node).await?;
         let foreign: Vec<_> = present.into_iter().filter(|image| !self.own_images.contains(image)).collect();
         script(node, "restore", &foreign).await?;
-        self.load_own_images(node, images).await?;
+        load_own_images(node, images).await?;
         self.own_images = images_in(node).await?;
         Ok(())
     }
 
     pub async fn api(&self) -> Result<Api> {
         let api = Api::connect(&self.folder.kubeconfig()).await?;
-        wait::until("the API server", || api.text("/readyz")).await.map(|_| api)
+        wait::until("the API server", || api.text(bootstrap::READY_FOR_US)).await.map(|_| api)
     }
 
     /// Waits until pods can reach the cluster's DNS, and so every Service, which takes kube-proxy's rules.
@@ -227,18 +210,6 @@ impl Nodes {
         pod.name().ends_with(&self.names[0]) || stock && matches!(pod.namespace(), "kube-system" | "local-path-storage")
     }
 
-    pub fn listen(&self) -> Result<Listener> {
-        let socket = self.folder.join("sockets").join(services::SOCKET);
-        if socket.exists() {
-            std::fs::remove_file(&socket).at(&socket)?;
-        }
-        tokio::net::UnixListener::bind(&socket).map(Listener::Unix).at(&socket)
-    }
-
-    pub async fn relay_address(&self) -> Result<String> {
-        Ok(format!("{}:{}", self.engine.address_of(&format!("{}-git", self.name)).await?, services::RELAY_PORT))
-    }
-
     pub async fn disconnect(&self) -> Result<()> {
         futures::future::try_join_all(self.names.iter().map(|node| script(node, "disconnect", &[]))).await.map(drop)
     }
@@ -257,13 +228,13 @@ impl Nodes {
 
     pub async fn save_from_engine(&self, image: &str) -> Result<PathBuf> {
         let archive = self.folder.join(&format!("image-{}.tar", digest::short(image)));
-        docker::cli().args(["save", "--output"]).arg(&archive).args(["--", image]).text().await.map(|_| archive)
+        save(image, Vec::new(), &archive).await.map(|()| archive)
     }
 
     pub async fn load_from_engine(&self, images: &[String]) -> Result<()> {
         for image in images {
             let archive = self.save_from_engine(image).await?;
-            futures::future::try_join_all(self.names.iter().map(|node| docker::import_into(node, &archive))).await?;
+            futures::future::try_join_all(self.names.iter().map(|node| loading::import_archive(node, &archive))).await?;
         }
         Ok(())
     }
@@ -273,15 +244,22 @@ impl Nodes {
     }
 
     pub fn keep(self) -> Result<()> {
-        std::mem::forget(self.git);
         self.folder.keep()
     }
 
     /// A cluster that is dropped without this is abandoned, and the sweep at the end of the run removes it.
-    pub async fn remove(mut self) -> Result<()> {
-        if let Some(git) = self.git.take() {
-            git.remove().await?;
-        }
-        self.engine.remove_cluster(&self.name).await
+    pub async fn remove(self) -> Result<()> {
+        docker::remove_cluster(&self.name).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_node_takes_commands_only_once_its_cgroups_are_arranged() {
+        let coloured = "[\x1b[0;32m  OK  \x1b[0m] Reached target \x1b[0;1;39mmulti-user.target\x1b[0m - Multi-User System.\r";
+        let lines =
+            [coloured, "INFO: detected cgroup v1", "INFO: detected cgroup v2", "Reached target basic.target - Basic System."];
+        assert_eq!(lines.map(super::ends_the_boot), [true, true, false, false]);
     }
 }

@@ -5,15 +5,16 @@ use std::{collections::BTreeSet, path::Path};
 use http::HeaderValue;
 use oci_client::client::{ClientConfig, ClientProtocol};
 use oci_client::manifest::{IMAGE_MANIFEST_LIST_MEDIA_TYPE, IMAGE_MANIFEST_MEDIA_TYPE};
-use oci_client::{Client, Reference, secrets::RegistryAuth};
+use oci_client::{Client, Reference};
 use oci_spec::image::{Descriptor, ImageIndex, ImageManifest, ImageManifestBuilder, MediaType, SCHEMA_VERSION, Sha256Digest};
 use serde::Deserialize;
 
-use super::{Nodes, services::REGISTRY_PORT, services::Service};
+use super::{Nodes, loading, services::REGISTRY_PORT, services::Registry};
 use crate::cluster::{ClusterSpec, docker};
-use crate::command::Run;
 use crate::error::{AtPath, Attempt, Result};
 use crate::model::REGISTRY;
+use crate::outward::Environment;
+use crate::sources::ImageOrigin;
 use crate::toolchain::{KindImages, SavedImage, TOOLBOX};
 use crate::{digest, files};
 
@@ -32,14 +33,11 @@ struct Mirror {
     address: String,
 }
 
-pub async fn start(nodes: &Nodes, spec: &ClusterSpec<'_>, images: &KindImages) -> Result<Service> {
-    let (service, port) = Service::registry(&nodes.engine.provide(spec.toolchain, &images.registry).await?, &nodes.name).await?;
-    let address = format!("127.0.0.1:{port}");
-    // Like Docker, speak plain HTTP to a registry on loopback.
-    let hosts = spec.mirrored.iter().filter_map(|image| image.split('/').next());
-    let on_loopback = hosts.filter(|host| matches!(host.split(':').next(), Some("localhost" | "127.0.0.1")));
-    let protocol = ClientProtocol::HttpsExcept(on_loopback.chain([address.as_str()]).map(Into::into).collect());
-    let config = ClientConfig { protocol, use_monolithic_push: true, no_proxy: Some("127.0.0.1".into()), ..Default::default() };
+pub async fn start(nodes: &Nodes, spec: &ClusterSpec<'_>, images: &KindImages) -> Result<Registry> {
+    let service = Registry::start(&loading::provide(spec.toolchain, &images.registry).await?, &nodes.name).await?;
+    let address = service.address.clone();
+    let settings = Environment::of_user().registry_settings()?;
+    let config = ClientConfig { protocol: ClientProtocol::Http, use_monolithic_push: true, ..settings };
     let mirror = Mirror { client: Client::new(config), address };
     let parse = |image: &str| image.parse::<Reference>().attempt(format!("read the image name {image}"));
     mirror.push_archive(&images.toolbox.archive, &parse(TOOLBOX)?).await?;
@@ -47,21 +45,20 @@ pub async fn start(nodes: &Nodes, spec: &ClusterSpec<'_>, images: &KindImages) -
     for written in spec.mirrored {
         let image = parse(written)?;
         // Saving an image changes its digest, so one that is pinned must come from its registry.
-        if image.digest().is_none() && nodes.engine.0.inspect_image(written).await.is_ok() {
+        if image.digest().is_none() && docker::has_image(written).await {
             mirror.push_archive(&nodes.save_from_engine(written).await?, &image).await?;
         } else {
             mirror.copy(&image, image.tag()).await?;
         }
         origins.insert(image.registry().into());
     }
-    let inside = format!("http://{}:{REGISTRY_PORT}/v2", nodes.engine.address_of(&service.name).await?);
+    let inside = format!("http://{}:{REGISTRY_PORT}/v2", docker::address_of(&service.name).await?);
     for (host, folder) in
         origins.iter().map(|origin| (origin.as_str(), folder_for(origin))).chain([(REGISTRY, folder_for(REGISTRY))])
     {
         let hosts = format!("[host.\"{inside}/{folder}\"]\ncapabilities = [\"pull\", \"resolve\"]\noverride_path = true\n");
-        let script = r#"mkdir -p "/etc/containerd/certs.d/$1" && cat >"/etc/containerd/certs.d/$1/hosts.toml""#;
         for node in &nodes.names {
-            docker::exec(node).args(["sh", "-c", script, "sh", host]).bytes(hosts.as_bytes()).await?;
+            docker::write_file(node, &format!("/etc/containerd/certs.d/{host}/hosts.toml"), &hosts).await?;
         }
     }
     Ok(service)
@@ -127,7 +124,8 @@ impl Mirror {
         let action = format!("copy {image} into the mirror");
         let (manifest, index) = (MediaType::ImageManifest, MediaType::ImageIndex);
         let accepted = [manifest.as_ref(), index.as_ref(), IMAGE_MANIFEST_MEDIA_TYPE, IMAGE_MANIFEST_LIST_MEDIA_TYPE];
-        let (bytes, digest) = self.client.pull_manifest_raw(image, &RegistryAuth::Anonymous, &accepted).await.attempt(&action)?;
+        let origin = ImageOrigin::of(image).await?;
+        let (bytes, digest) = origin.manifest(&accepted).await?;
         let media_type = match serde_json::from_slice(&bytes).attempt(&action)? {
             Manifest::Index(index) => {
                 for member in index.manifests() {
@@ -137,9 +135,8 @@ impl Mirror {
             }
             Manifest::Image(manifest) => {
                 for blob in manifest.layers().iter().chain([manifest.config()]) {
-                    let (digest, mut content): (&str, _) = (blob.digest().as_ref(), Vec::new());
-                    self.client.pull_blob(image, digest, &mut content).await.attempt(&action)?;
-                    self.push_blob(image, content, digest).await?;
+                    let digest: &str = blob.digest().as_ref();
+                    self.push_blob(image, origin.blob(digest).await?, digest).await?;
                 }
                 manifest.media_type().clone().unwrap_or(MediaType::ImageManifest)
             }

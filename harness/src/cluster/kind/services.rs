@@ -1,68 +1,57 @@
-//! The containers beside a cluster's nodes: the Git and chart endpoint, and the image registry.
+//! The containers beside a cluster's nodes: the relay to our sources, and the image registry.
 
-use std::path::Path;
+use std::{path::Path, process::Stdio};
 
-use bollard::models::PortBinding;
-use testcontainers::core::{IntoContainerPort, Mount, WaitFor};
-use testcontainers::{ContainerAsync, ContainerRequest, GenericImage, ImageExt, runners::AsyncRunner};
+use tokio::process::{Child, Command};
 
-use crate::cluster::docker::CLUSTER_LABEL;
-use crate::error::{Attempt, Result};
+use crate::cluster::docker::{self, CLUSTER_LABEL};
+use crate::cluster::relay::{self, Relay};
+use crate::command::{Run, last_lines};
+use crate::error::{Attempt, Error, Result};
 
-pub const RELAY_PORT: u16 = 3128;
 pub const REGISTRY_PORT: u16 = 5000;
-pub const SOCKET: &str = "sources.sock";
 
-pub struct Service {
+fn run(cluster: &str, name: &str) -> Command {
+    let mut docker = docker::cli();
+    docker.args(["run", "--pull=never", "--name", name, "--network", cluster, &format!("--label={CLUSTER_LABEL}={cluster}")]);
+    docker
+}
+
+/// The container ends when the returned command does, however the harness ends.
+pub async fn relay(toolbox: &str, cluster: &str, folder: &Path) -> Result<(Relay, Child)> {
+    let name = format!("{cluster}-git");
+    let mut docker = run(cluster, &name);
+    // Its output is the traffic itself, which no log may keep.
+    docker.args(["--interactive", "--log-driver=none", toolbox]).args(relay::command()).process_group(0);
+    let spawned = docker.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+    let mut child = spawned.attempt("start the relay")?;
+    let streams = child.stdin.take().zip(child.stdout.take());
+    let (input, output) = streams.ok_or_else(|| Error::action("start the relay", "it has no streams"))?;
+    match Relay::open(input, output, folder, docker::address_of(&name)).await {
+        Ok(relay) => Ok((relay, child)),
+        Err(error) => {
+            let _ = child.start_kill();
+            let complaint = child.wait_with_output().await.map(|output| output.stderr).unwrap_or_default();
+            Err(Error::action(format!("run {name}"), format!("{error}\n{}", last_lines(&String::from_utf8_lossy(&complaint), 3))))
+        }
+    }
+}
+
+pub struct Registry {
     pub name: String,
-    container: ContainerAsync<GenericImage>,
+    /// On loopback, for pushing.
+    pub address: String,
 }
 
-fn request(image: &str, cluster: &str, name: &str, ready: &str) -> ContainerRequest<GenericImage> {
-    let (repository, tag) = image.rsplit_once(':').unwrap_or((image, "latest"));
-    let image = GenericImage::new(repository, tag).with_wait_for(WaitFor::message_on_stderr(ready));
-    image
-        .with_container_name(name)
-        .with_network(cluster)
-        .with_label(CLUSTER_LABEL, cluster)
-        .with_startup_timeout(crate::wait::patience())
-}
-
-impl Service {
-    /// Where pods fetch Git and charts. It relays to the harness's socket in `sockets`, so the
-    /// harness listens on no network and no host firewall is in the way.
-    pub async fn git(toolbox: &str, cluster: &str, sockets: &Path) -> Result<Self> {
-        let name = format!("{cluster}-git");
-        let relay = [
-            "socat",
-            "-d",
-            "-d",
-            "-t",
-            "60",
-            &format!("TCP-LISTEN:{RELAY_PORT},fork,reuseaddr,backlog=256"),
-            &format!("UNIX-CONNECT:/sockets/{SOCKET}"),
-        ];
-        let request = request(toolbox, cluster, &name, "listening on")
-            .with_cmd(relay)
-            .with_mount(Mount::bind_mount(sockets.display().to_string(), "/sockets"));
-        Ok(Self { container: request.start().await.attempt("start the Git container")?, name })
-    }
-
-    /// Returns the loopback port for pushing, too.
-    pub async fn registry(image: &str, cluster: &str) -> Result<(Self, u16)> {
+impl Registry {
+    pub async fn start(image: &str, cluster: &str) -> Result<Self> {
         let name = format!("{cluster}-registry");
-        let request = request(image, cluster, &name, "listening on")
-            .with_mapped_port(0, REGISTRY_PORT.tcp())
-            .with_host_config_modifier(|host| {
-                let loopback = PortBinding { host_ip: Some("127.0.0.1".into()), host_port: None };
-                host.port_bindings = Some([(format!("{REGISTRY_PORT}/tcp"), Some(vec![loopback]))].into());
-            });
-        let container = request.start().await.attempt("start the registry container")?;
-        let port = container.get_host_port_ipv4(REGISTRY_PORT).await.attempt("find the registry's port")?;
-        Ok((Self { name, container }, port))
-    }
-
-    pub async fn remove(self) -> Result<()> {
-        self.container.rm().await.attempt(format!("remove {}", self.name))
+        run(cluster, &name).args(["--detach", &format!("--publish=127.0.0.1::{REGISTRY_PORT}"), image]).text().await?;
+        docker::await_line(&name, |line| line.contains("listening on")).await?;
+        let address = docker::cli().args(["port", &name, &format!("{REGISTRY_PORT}/tcp")]).text().await?;
+        // An engine in a VM forwards the port a moment after it has published it.
+        crate::wait::until("the registry's port", || async { tokio::net::TcpStream::connect(&address).await.attempt("connect") })
+            .await?;
+        Ok(Self { name, address })
     }
 }

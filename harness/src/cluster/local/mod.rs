@@ -4,15 +4,15 @@ mod control_plane;
 mod ports;
 mod supervisor;
 
-use std::{collections::HashMap, path::PathBuf, process::Stdio, time::Duration};
+use std::{collections::HashMap, net::Ipv4Addr, path::Path, path::PathBuf, time::Duration};
 
-use futures::{FutureExt, future::LocalBoxFuture};
+use futures::future::LocalBoxFuture;
 use tokio::net::{TcpListener, TcpStream, UnixStream};
 use tokio_util::task::AbortOnDropHandle;
 
 pub use supervisor::STOP_PIPE;
 
-use super::{Api, AuditLog, Cluster, ClusterSpec, Pool, Profile, RunFolder, Traffic, bootstrap};
+use super::{Api, AuditLog, Cluster, ClusterSpec, Pool, Profile, RunFolder, Traffic, bootstrap, follow::follow};
 use crate::argocd::{Component, Wiring, cache::ManifestCache};
 use crate::error::{AtPath, Attempt, Error, Result};
 use crate::model::{ARGO, Store};
@@ -36,9 +36,12 @@ pub struct LocalCluster {
     folder: RunFolder,
     programs: HashMap<&'static str, PathBuf>,
     wiring: Wiring,
+    argocd_namespace: String,
     api: Api,
     _proxy: AbortOnDropHandle<()>,
-    _ports: [Reservation; 2],
+    /// The API server's comes first.
+    ports: [Reservation; 3],
+    tuning: control_plane::Tuning,
 }
 
 impl LocalCluster {
@@ -47,37 +50,65 @@ impl LocalCluster {
             PROGRAMS.map(async |name| Ok::<_, Error>((name, spec.toolchain.program(name, spec.scenario.versions).await?)));
         let programs = futures::future::try_join_all(fetches).await?.into_iter().collect();
         let folder = RunFolder::new()?;
-        let host = ports::random_host();
-        let listener = TcpListener::bind((host, 0)).await.attempt(format!("listen on {host}"))?;
-        let ports = [Reservation::on(host)?, Reservation::on(host)?];
-        let [api_server, repo_server] = ports.each_ref().map(|port| port.address);
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.attempt("listen on loopback")?;
+        let ports = [Reservation::new()?, Reservation::new()?, Reservation::new()?];
+        let [api_server, repo_server, commit_server] = ports.each_ref().map(|port| port.address);
         let wiring = Wiring {
             redis: folder.join("redis.sock").display().to_string(),
             redis_password: digest::token(),
             repo_server: repo_server.to_string(),
+            commit_server: commit_server.to_string(),
             proxy_url: spec.sources.proxy_url(&listener.local_addr().attempt("name the proxy's address")?.to_string()),
             authority_file: folder.join("sources-ca.pem").display().to_string(),
+            files: folder.join("argocd").display().to_string(),
+            shared: folder.path().display().to_string(),
             scratch: folder.join("tmp").display().to_string(),
         };
+        let plugin_socket = |plugin| format!("{}/{plugin}.sock", wiring.plugin_sockets());
+        let plugin_sockets: Vec<_> = spec.argocd.features.plugins.iter().map(plugin_socket).collect();
+        if let Some(socket) = plugin_sockets.iter().find(|socket| socket.len() > super::folder::SOCKET_ROOM) {
+            return Err(Error::action(
+                format!("make the socket {socket}"),
+                "its path is too long; set TMPDIR=/tmp, or shorten the plugin's name",
+            ));
+        }
         files::write(wiring.authority_file.as_ref(), spec.sources.authority_pem())?;
-        std::fs::create_dir(&wiring.scratch).at(&wiring.scratch)?;
+        for (name, text) in spec.argocd.files(spec.sources.known_hosts()) {
+            files::write(&Path::new(&wiring.files).join(name), text)?;
+        }
+        for folder in [&wiring.scratch, &wiring.plugin_sockets()] {
+            std::fs::create_dir(folder).at(folder)?;
+        }
         let proxy = spec.sources.serve(Listener::Tcp(listener));
         let supervisor = Supervisor::start(folder.path())?;
         control_plane::write_credentials(&folder, spec, api_server)?;
         let api = Api::connect(&folder.kubeconfig()).await?;
-        let mut local = Self { supervisor, folder, programs, wiring, api: api.clone(), _proxy: proxy, _ports: ports };
+        let argocd_namespace = spec.argocd.namespace.clone();
+        let tuning = if spec.spoke.is_some() { control_plane::THRIFTY } else { control_plane::GO_TUNING };
+        let mut local =
+            Self { supervisor, folder, programs, wiring, argocd_namespace, api: api.clone(), _proxy: proxy, ports, tuning };
 
         // Whatever needs no API server starts beside it.
-        local.start_api_server(api_server)?;
-        local.start_redis()?;
-        local.start_argocd(spec, Component::RepoServer)?;
+        local.start_api_server(api_server).await?;
+        if spec.runs_argocd() {
+            local.start_redis()?;
+            local.start_argocd(spec, Component::RepoServer)?;
+            spec.argocd.plugin_servers().try_for_each(|plugin| local.start_argocd(spec, plugin))?;
+        }
+        local.watching(wait::until("the API server", || api.text(bootstrap::READY_FOR_US))).await?;
+        local.watching(bootstrap::install(&api, spec)).await?;
         local.watching(wait::until("the API server", || api.text("/readyz"))).await?;
         tracing::debug!("the API server is ready");
         local.start_controllers()?;
-        local.watching(bootstrap::install(&api, spec)).await?;
+        if !spec.runs_argocd() {
+            return local.watching(bootstrap::await_controllers(&api, spec)).await.map(|()| local);
+        }
         local.start_argocd(spec, Component::Controller)?;
         let listening = wait::until("the repo-server", || async { TcpStream::connect(repo_server).await.attempt("connect") });
         local.watching(async { tokio::try_join!(bootstrap::await_controllers(&api, spec), listening) }).await?;
+        for socket in plugin_sockets {
+            local.watching(wait::until("a plugin's server", || async { UnixStream::connect(&socket).await.at(&socket) })).await?;
+        }
         Ok(local)
     }
 
@@ -112,7 +143,7 @@ impl LocalCluster {
             .env("PATH", path);
         // Without KUBECONFIG the controller would apply to whatever ~/.kube/config names.
         command.env("ARGOCD_FAKE_IN_CLUSTER", "true").env("KUBECONFIG", self.folder.join(component.name()));
-        self.supervisor.spawn(component.name(), command.envs(control_plane::GO_TUNING))
+        self.supervisor.spawn(&component.label(), command.envs(control_plane::GO_TUNING))
     }
 }
 
@@ -129,35 +160,48 @@ impl Cluster for LocalCluster {
         crate::command::shell_words(["sh", &self.folder.join(DASHBOARD).to_string_lossy()])
     }
 
+    fn proxy_url(&self) -> &str {
+        &self.wiring.proxy_url
+    }
+
+    fn address(&self) -> Option<std::net::SocketAddr> {
+        Some(self.ports[0].address)
+    }
+
     fn egress_socket(&self) -> Option<PathBuf> {
         Some(self.folder.join(control_plane::EGRESS_SOCKET))
     }
 
     fn audit_log(&mut self) -> Result<AuditLog> {
-        let mut tail = self.supervisor.command("tail".as_ref());
-        tail.args(["-F", "-s", "0.02", "-n", "+1", control_plane::AUDIT_LOG]).stdout(Stdio::piped()).stderr(Stdio::null());
-        let output = self
-            .supervisor
-            .spawn_as_is("the audit log", &mut tail)?
-            .ok_or_else(|| Error::action("follow the audit log", "tail has no output"))?;
-        Ok(Box::new(tokio::io::BufReader::new(tokio::process::ChildStdout::from_std(output).attempt("follow the audit log")?)))
+        Ok(follow(self.folder.join(control_plane::AUDIT_LOG)))
     }
 
     fn manifest_cache(&self) -> LocalBoxFuture<'_, Result<ManifestCache>> {
         Box::pin(async {
             let stream =
                 wait::until("Redis", || async { UnixStream::connect(&self.wiring.redis).await.at(&self.wiring.redis) }).await?;
-            ManifestCache::connect(stream, &self.wiring.redis_password).await
+            ManifestCache::connect(stream, &self.wiring.redis_password, &self.argocd_namespace).await
         })
     }
 
     fn supervise<'a>(&'a mut self, spec: &'a ClusterSpec<'_>, store: &'a Store) -> LocalBoxFuture<'a, Result<()>> {
         Box::pin(async {
             self.supervisor.check()?;
+            if !spec.runs_argocd() {
+                return Ok(());
+            }
             if store.of_kind(ARGO, "ApplicationSet").next().is_some()
                 && !self.supervisor.is_running(Component::ApplicationSets.name())
             {
                 self.start_argocd(spec, Component::ApplicationSets)?;
+            }
+            if spec.argocd.needs_commit_server(store) && !self.supervisor.is_running(Component::CommitServer.name()) {
+                self.start_argocd(spec, Component::CommitServer)?;
+                let address = self.wiring.commit_server.clone();
+                self.watching(wait::until("the commit server", || async {
+                    TcpStream::connect(&address).await.attempt("connect")
+                }))
+                .await?;
             }
             Ok(())
         })
@@ -205,11 +249,9 @@ impl Cluster for LocalCluster {
         self.folder.keep()
     }
 
-    fn release(self: Box<Self>, _pool: &Pool, _sound: bool) -> LocalBoxFuture<'_, Result<()>> {
-        files::blocking(move || {
-            drop(self);
-            Ok(())
-        })
-        .boxed_local()
+    fn release(self: Box<Self>, pool: &Pool, _sound: bool) -> LocalBoxFuture<'_, Result<()>> {
+        // The verdict need not wait for the processes' ends.
+        pool.removals.spawn_blocking(move || drop(self));
+        Box::pin(async { Ok(()) })
     }
 }

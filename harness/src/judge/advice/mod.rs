@@ -1,14 +1,19 @@
 //! Ways out of a fault, in words and as changes that `--verify-advice` can try.
 
+mod amendments;
+mod constraints;
 mod order;
+mod platform;
 mod pods;
 mod rights;
 mod sync;
 
 use std::collections::BTreeSet;
 
+pub use amendments::amendments;
+
 use super::evidence::waits::SourceFault;
-use super::evidence::{World, words::named};
+use super::evidence::{World, messages::is_by_constraints, words::named};
 use super::fault::{Deletion, Diagnosis, DriftCause};
 use super::finding::Fix;
 use crate::model::{Key, WAVE, is_hook, position, workload::Need};
@@ -21,6 +26,9 @@ pub fn remedy(world: &World, diagnosis: &Diagnosis) -> (String, Vec<Fix>) {
         Diagnosis::Deadlock(chains) => return order::remedy(world, chains),
         Diagnosis::TaskFailed { object, cause, was_rejected, words } => {
             return sync::remedy(world, object, cause, *was_rejected, words);
+        }
+        Diagnosis::PodRefused { workload, words } if is_by_constraints(words) => {
+            return constraints::remedy(world, workload, words);
         }
         Diagnosis::WebhookDown(server) => &webhook(world, server.as_ref()),
         Diagnosis::Timeout => "Nothing proves that it is stuck. If it is only slow, raise --timeout.",
@@ -50,13 +58,13 @@ pub fn remedy(world: &World, diagnosis: &Diagnosis) -> (String, Vec<Fix>) {
             &format!("Make {need} a hook of the same kind, so that it is created again for the Job.")
         }
         Diagnosis::StillThere => "See what holds these objects, and whether a delete hook can still run.",
-        Diagnosis::Unhealthy(key) => &pods::aiming(world, key).unwrap_or_else(|| pods::mending(world, key).into()),
+        Diagnosis::Unhealthy(key) => &pods::aiming(world, key).unwrap_or_else(|| pods::mending(world, key)),
         Diagnosis::KilledByProbe => {
             "Check the probe's command, path and port. If the program is only slow to start, give it a `startupProbe`."
         }
         Diagnosis::PodRefused { workload, words } => &pods::admitting(world, workload, words),
         Diagnosis::PodLacks(need) => &lacked(world, need),
-        Diagnosis::Drift { object, cause, pointers } => &drift(object, *cause, pointers),
+        Diagnosis::Drift { object, cause, pointers } => return drift(object, *cause, pointers),
         Diagnosis::RandomName => "Give it a fixed name, or make it a hook.",
         Diagnosis::ClockBound => "Leave `now` out of it. To run a Job on every sync, make it a hook.",
         Diagnosis::RandomHook => FROM_VALUES,
@@ -74,9 +82,7 @@ pub fn remedy(world: &World, diagnosis: &Diagnosis) -> (String, Vec<Fix>) {
         Diagnosis::GateOpen => {
             "A child reads Healthy before its objects exist, and when they cannot be applied. Have the health check demand Synced as well."
         }
-        Diagnosis::Unmirrored => {
-            "Let the chart's registry value govern this image too, or add it to --mirror-list. `syncproof images list` prints all that is needed."
-        }
+        Diagnosis::Unmirrored(lack) => platform::redirecting(lack),
         Diagnosis::EgressBySource => {
             "Vendor it, or mirror it: add it to --mirror-list, or serve a copy with --repo-alias URL=PATH."
         }
@@ -91,6 +97,8 @@ pub fn remedy(world: &World, diagnosis: &Diagnosis) -> (String, Vec<Fix>) {
         Diagnosis::EditNotHealed => {
             "Self-heal restores only fields that the manifest sets. Set the field, and turn on `selfHeal`."
         }
+        Diagnosis::Exercise { is_simulated: true } => "No container ran here. If it needs one, use --provider kind.",
+        Diagnosis::Exercise { is_simulated: false } => "See its output. Run with --keep to try it by hand.",
         Diagnosis::ForbiddenPattern => "Prevent the error, even if a retry cures it.",
         Diagnosis::UidLost => {
             "Keep its name, and do not force or replace it. If the loss is meant, allow `assertion-failed` for it."
@@ -147,19 +155,24 @@ fn lacked(world: &World, need: &Need) -> String {
     }
 }
 
-fn drift(key: &Key, cause: DriftCause, pointers: &BTreeSet<String>) -> String {
+fn drift(key: &Key, cause: DriftCause, pointers: &BTreeSet<String>) -> (String, Vec<Fix>) {
+    let ignoring = |entry| vec![Fix::Ignore { object: key.clone(), entry }];
     let fix = match cause {
         DriftCause::Random => FROM_VALUES,
         DriftCause::OtherWriter => "Leave the field out of the template, so that it has one owner.",
+        DriftCause::Platform(part) => platform::yielding(part),
         DriftCause::Dropped => "Leave the field out of the template, since the server does not store it.",
         DriftCause::Normalised => "Write the value as the server stores it.",
         DriftCause::IgnoredButWritten => {
-            return "`ignoreDifferences` only hides the field. Add the sync option RespectIgnoreDifferences=true, or leave the field out of the template.".into();
+            let words = "`ignoreDifferences` only hides the field. Add the sync option RespectIgnoreDifferences=true, or leave the field out of the template.";
+            return (words.into(), ignoring(None));
         }
     };
     let ignore = serde_json::json!({"ignoreDifferences": [{"group": key.group, "kind": key.kind, "name": key.name, "jsonPointers": pointers}]});
     let entry = crate::yaml::to_string(&ignore);
-    format!("{fix} Or add to the Application, with the sync option RespectIgnoreDifferences=true:\n{}", entry.trim_end())
+    let words =
+        format!("{fix} Or add to the Application, with the sync option RespectIgnoreDifferences=true:\n{}", entry.trim_end());
+    (words, ignoring(Some(ignore["ignoreDifferences"][0].clone())))
 }
 
 fn loss(deletion: Deletion) -> &'static str {

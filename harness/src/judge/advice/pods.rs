@@ -35,7 +35,9 @@ pub fn admitting(world: &World, workload: &Key, words: &str) -> String {
         }
         Refuser::Webhook(name) => format!("Change the pod template so that the webhook {name} accepts it."),
         Refuser::Kubelet if words.contains("root") => "With `runAsNonRoot`, set a `runAsUser` above 0.".into(),
-        Refuser::Validation | Refuser::Kubelet | Refuser::Other => "Change what the refusal names in the pod template.".into(),
+        Refuser::Constraints | Refuser::Validation | Refuser::Kubelet | Refuser::Other => {
+            "Change what the refusal names in the pod template.".into()
+        }
     }
 }
 
@@ -63,10 +65,12 @@ pub fn aiming(world: &World, scaler: &Key) -> Option<String> {
 }
 
 /// Points only to what the finding really quotes.
-pub fn mending(world: &World, key: &Key) -> &'static str {
-    match last_words(world, key) {
+pub fn mending(world: &World, key: &Key) -> String {
+    let general = match last_words(world, key) {
         quoted if quoted.contains("\n  log: ") => "Its log says why. Run with --keep to look around.",
         quoted if !quoted.is_empty() => "Mend what its Events name. Run with --keep to look around.",
         _ => "Mend what the message names. Run with --keep to look around.",
-    }
+    };
+    let user = || super::platform::assigned_user(world, key).unwrap_or_default();
+    super::platform::mending(world, key).unwrap_or_else(|| general.to_owned() + &user())
 }

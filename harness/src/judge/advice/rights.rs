@@ -76,16 +76,18 @@ fn other_instance(world: &World, request: &Request) -> Option<(String, Fix)> {
             binding.list("/subjects").iter().any(|other| other["name"] == *ours.name && other["namespace"] == *ours.namespace);
         subject.name.ends_with("argocd-application-controller") && !names_ours
     })?;
-    let flag = if theirs.name.starts_with("argocd-a") {
-        "without --argocd-instance".into()
-    } else {
-        format!("with --argocd-instance {}", theirs.namespace)
+    let instance = theirs.name.strip_suffix("-argocd-application-controller").map(str::to_owned);
+    let flag = match (&instance, theirs.namespace.as_str()) {
+        (None, "argocd") => "without --argocd-instance".into(),
+        (None, namespace) => format!("without --argocd-instance, and with --argocd-namespace {namespace}"),
+        (Some(name), namespace) if name == namespace => format!("with --argocd-instance {name}"),
+        (Some(name), namespace) => format!("with --argocd-instance {name} --argocd-namespace {namespace}"),
     };
     let advice = format!(
         "{} grants this right to {theirs}, another Argo CD instance. If that is where the chart runs, test {flag}.",
         named(world, &binding.key())
     );
-    Some((advice, Fix::Instance(theirs.namespace)))
+    Some((advice, Fix::Instance { name: instance, namespace: theirs.namespace }))
 }
 
 /// A role with just what this account was refused in this namespace.

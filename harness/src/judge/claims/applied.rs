@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
-use crate::judge::evidence::{World, diff, diff::Difference, words::named, words::some_of};
+use crate::judge::evidence::{World, diff, diff::Difference, platform, words::named, words::some_of};
 use crate::judge::fault::{Diagnosis, Fault};
 use crate::model::{App, Code, Json, Key, Object, UNRECORDED, hook_words, is_hook, position};
 
@@ -61,7 +61,9 @@ fn account_for_managed(world: &World, app: App, manifest: &Object, key: &Key, an
             .doubts
             .extend(is_unseen.then(|| format!("Argo CD calls {key} Synced, but the history has no such object")));
     };
-    let is_drifting = app.resource(key).is_some_and(|resource| resource.is_out_of_sync());
+    // What OpenShift removes from a ConfigMap is drift, though Argo CD calls it Synced for a moment after each heal.
+    let is_rewritten = key.kind == "ConfigMap" && platform::writer_of(world, key).is_some();
+    let is_drifting = is_rewritten || app.resource(key).is_some_and(|resource| resource.is_out_of_sync());
     // Fields have other names in other versions.
     if live["apiVersion"] != manifest["apiVersion"] || world.touched.contains(key) || is_drifting {
         return;

@@ -20,7 +20,9 @@ impl Rule for Assertions {
 
     fn judge(&self, end: &StepEnd) -> Answer {
         let (world, assertions) = (end.world, &end.evidence.assertions);
-        let (Some(Step::Assert(assertion)), Some(check)) = (world.current_step(), assertions.check(world)) else {
+        let (Some(Step::Assert(assertion)), Some(check)) =
+            (world.current_step(), assertions.check(world).filter(|_| !end.evidence.is_beside_assertion))
+        else {
             return Answer::default();
         };
         let (wanted, held) = (&assertion.pattern().object, || Answer::default().showing("the assertions held"));

@@ -4,7 +4,7 @@ use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
 use crate::judge::evidence::{World, convergence, hooks, words::named};
-use crate::model::{App, Object, is_hook};
+use crate::model::{App, Json, Object, is_commit, is_hook};
 
 pub struct Converged;
 
@@ -31,7 +31,8 @@ impl Rule for Converged {
             answer.doubts.extend(world.application_sets().filter_map(|set| doubt_about_set(world, set)));
         }
         for app in world.judged_apps() {
-            let pinned = convergence::other_commits(world, app).map(|(asked, _)| asked);
+            let pinned = convergence::other_commits(world, app).map(|(source, _)| source.text("/targetRevision"));
+            let pinned = pinned.filter(|asked| is_commit(asked));
             answer.notes.extend(pinned.map(|commit| format!("{} reads commit {commit}, and not the working tree", app.0.key())));
         }
         answer

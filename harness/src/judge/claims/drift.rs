@@ -4,10 +4,12 @@ use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
 use crate::judge::evidence::{
-    World, convergence::is_tolerated, diff, diff::Difference, drift, drift::Track, ownership, words::named,
+    World, convergence::is_tolerated, diff, diff::Difference, drift, drift::Track, ownership, platform, words::named,
 };
 use crate::judge::fault::{Diagnosis, DriftCause, Fault};
-use crate::model::{App, Code, Key, Object, Step, Workload, is_hook};
+use crate::model::{App, Code, Key, Object, Part, Step, Workload, is_hook};
+
+const PULL_SECRETS: &str = "imagePullSecrets";
 
 pub struct Drift;
 
@@ -49,7 +51,21 @@ fn drifts(world: &World, key: &Key, track: &Track) -> bool {
         && track.noticed
         && is_tolerated(world, key)
         && world.objects.get(&track.app).map(App).is_some_and(differs);
-    is_random || was_waved_through || drift::is_fought_over(world, key, track) || drift::is_left_out_of_sync(world, key, track)
+    // A heal makes it Synced for a moment, in which the step may end.
+    let is_rewritten = track.noticed
+        && !is_tolerated(world, key)
+        && by_platform(world, key, track).is_some_and(|(found, ..)| !may_be_ignored(world, key, track, &found));
+    is_random
+        || is_rewritten
+        || was_waved_through
+        || drift::is_fought_over(world, key, track)
+        || drift::is_left_out_of_sync(world, key, track)
+}
+
+/// The status that comes with the end of a sync is stale, so only `settle` shows that ignoring a field did not help.
+fn may_be_ignored(world: &World, key: &Key, track: &Track, found: &Difference) -> bool {
+    let ignores = |app: &Object| App(app).ignores(key, &found.pointer());
+    !world.is_in(&Step::Settle) && (world.is_ignored_by_settings(key) || world.objects.get(&track.app).is_some_and(ignores))
 }
 
 fn expiring_job(world: &World, job: &Object) -> Fault {
@@ -63,7 +79,7 @@ fn expiring_job(world: &World, job: &Object) -> Fault {
 
 fn describe(world: &World, key: &Key, track: &Track) -> Fault {
     let name = named(world, key);
-    let Some((difference, words, cause)) = cause_of(world, key, track) else {
+    let Some((difference, words, cause)) = by_platform(world, key, track).or_else(|| cause_of(world, key, track)) else {
         let deleted = if world.objects.get(key).is_none() { "\n  something keeps deleting it" } else { "" };
         let message = format!("{name} does not stay Synced, although its syncs succeed{deleted}");
         return Fault::new(Code::Drift, message, [key, &track.app], Diagnosis::UnexplainedDrift);
@@ -75,12 +91,48 @@ fn describe(world: &World, key: &Key, track: &Track) -> Fault {
     let seen = track.rerendered.iter().chain(track.departures.iter().map(|(_, difference, _)| difference));
     let all =
         seen.chain([&difference]).chain(compared.iter().filter(|_| track.rerendered.is_empty() && track.departures.is_empty()));
+    // What OpenShift adds to a list may stand anywhere in it.
+    let pointer = |found: &Difference| match found.path.first().filter(|field| *field == PULL_SECRETS) {
+        Some(list) => format!("/{list}"),
+        None => found.pointer(),
+    };
     let diagnosis = match difference.pointer().as_str() {
         // An object with a new name is another object, so no difference can be ignored.
         "/metadata/name" => Diagnosis::RandomName,
-        _ => Diagnosis::Drift { object: key.clone(), cause, pointers: all.map(Difference::pointer).collect() },
+        _ => Diagnosis::Drift { object: key.clone(), cause, pointers: all.map(pointer).collect() },
     };
     Fault::new(Code::Drift, message, [key, &track.app], diagnosis).at_path(&difference.path)
+}
+
+/// The difference that Argo CD sees, if it lies in what a part of OpenShift writes.
+fn by_platform(world: &World, key: &Key, track: &Track) -> Option<(Difference, String, DriftCause)> {
+    let part = platform::writer_of(world, key).filter(|_| track.rerendered.is_empty())?;
+    let (manifest, live) = (world.rendered(key)?.1, world.objects.get(key)?);
+    let is_injected = |found: &Difference| {
+        live["data"]["ca-bundle.crt"].is_null() || found.path.get(1).is_none_or(|name| name == "ca-bundle.crt")
+    };
+    let is_its = |found: &Difference| match part {
+        Part::PullSecrets => found.path[0] == PULL_SECRETS,
+        Part::Routes => found.path[0] == "spec" && !found.wanted.is_null() && diff::is_zero(&found.wanted),
+        _ => {
+            key.kind == "ConfigMap" && found.path[0] == "data" && is_injected(found)
+                || found.path.iter().any(|field| field == "caBundle")
+        }
+    };
+    // Between a heal and OpenShift's answer the two are equal, so the list is taken whole.
+    let list = (part == Part::PullSecrets && manifest[PULL_SECRETS].is_array()).then(|| Difference {
+        path: vec![PULL_SECRETS.into()],
+        wanted: manifest[PULL_SECRETS].clone(),
+        found: live[PULL_SECRETS].clone(),
+    });
+    let seen = track.departures.iter().map(|(_, difference, _)| difference.clone());
+    let difference = list
+        .into_iter()
+        .chain(seen)
+        .chain(drift::as_compared(world, key))
+        .chain(drift::departures(manifest, live))
+        .find(is_its)?;
+    Some((difference, "is rewritten by OpenShift".into(), DriftCause::Platform(part)))
 }
 
 fn cause_of(world: &World, key: &Key, track: &Track) -> Option<(Difference, String, DriftCause)> {

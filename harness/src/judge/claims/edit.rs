@@ -22,7 +22,8 @@ impl Rule for Edit {
         let (world, edits) = (end.world, &end.evidence.edit);
         let Some(Step::Edit(edit)) = world.current_step() else { return Answer::default() };
         let Some((key, version, _)) = &edits.edited else {
-            return Answer::doubt(format!("the history has no edit of {}", edit.object));
+            let doubt = || Answer::doubt(format!("the history has no edit of {}", edit.object));
+            return if world.is_spoke() || world.fleet.is_edited_away { Answer::default() } else { doubt() };
         };
         let name = named(world, key);
         let answer = match (&edits.undone, edit.expect) {

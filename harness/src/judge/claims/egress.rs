@@ -20,6 +20,10 @@ impl Rule for Egress {
         &[EvidenceKind::Objects]
     }
 
+    fn is_of_the_whole_run(&self) -> bool {
+        true
+    }
+
     fn judge(&self, end: &StepEnd) -> Answer {
         let world = end.world;
         if !world.header.disconnected || !world.runs_containers() && world.started_pods.is_empty() {

@@ -1,4 +1,4 @@
-//! An Application with a `sourceHydrator` is not tested, and its old manifests count neither for nor against the subject.
+//! Where no hydrator runs, an Application that needs one is not tested, and its old manifests count neither way.
 
 use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;

@@ -47,7 +47,10 @@ impl Rule for KeepUid {
             }
         }
         answer.notes.extend((!recreated.is_empty()).then(|| format!("the {step} recreated {}", some_of(recreated))));
-        for pattern in patterns.iter().filter(|pattern| !world.step.before.iter().any(|(key, _)| key.matches(pattern))) {
+        let is_met = |pattern: &String| {
+            world.fleet.kept_away.contains(pattern) || world.step.before.iter().any(|(key, _)| key.matches(pattern))
+        };
+        for pattern in patterns.iter().filter(|pattern| !world.is_spoke() && !is_met(pattern)) {
             answer
                 .doubts
                 .push(format!("no object matched `{pattern}` before the {step}, so no UID could be kept. Check --keep-uid"));

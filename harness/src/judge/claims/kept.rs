@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
-use crate::judge::evidence::{World, words::named, words::some_of};
+use crate::judge::evidence::{World, platform, words::named, words::some_of};
 use crate::judge::fault::{Deletion, Diagnosis, Fault};
 use crate::model::{App, CRD, Code, Definition, Key, Object, Step, Workload, has_sync_option, is_hook, workload};
 
@@ -35,7 +35,7 @@ impl Rule for Kept {
             .iter()
             .chain(terminating)
             .map(|object| (object.key(), object))
-            .filter(|(key, _)| !key.is_automatic())
+            .filter(|(key, _)| !key.is_automatic() && !platform::is_automatic(world, key))
             .collect();
         let mut answer = Answer::default();
         for (key, object) in &gone {
@@ -116,6 +116,7 @@ fn is_explained(world: &World, gone: &Gone, object: &Object) -> bool {
     let expires = Workload(object).time_to_live().is_some() || object["type"] == "kubernetes.io/service-account-token";
     // Kubernetes' own controllers are not audited. They collect what has lost its owner, its holder or its time.
     world.step.deleters.contains_key(&key)
+        || !world.has(EvidenceKind::Audit) && world.rendered(&key).is_none()
         || is_hook(object)
         || expires
         || object.owner().is_some()

@@ -3,7 +3,10 @@
 mod abandoned_claims;
 mod applied;
 mod assertion;
+mod borrowed;
+mod children;
 mod clock;
+mod clusters;
 mod converged;
 mod deadlock;
 mod drift;
@@ -11,6 +14,7 @@ mod dropped_by_helm;
 mod early_containers;
 mod edit;
 mod egress;
+mod exercises;
 mod forbid;
 mod forbidden;
 mod gate;
@@ -20,6 +24,8 @@ mod images;
 mod inputs;
 mod keep_uid;
 mod kept;
+mod network_policies;
+mod operators;
 mod outside_source;
 mod pods;
 mod removal;
@@ -52,6 +58,11 @@ pub trait Rule: Sync {
     /// Without one of these, the rule is not asked, and its claim is unknown.
     fn needs(&self) -> &'static [EvidenceKind];
 
+    /// Such a rule is asked once, of the hub. Any other is asked of each cluster.
+    fn is_of_the_whole_run(&self) -> bool {
+        false
+    }
+
     fn judge(&self, end: &StepEnd) -> Answer;
 }
 
@@ -71,7 +82,10 @@ pub static RULES: &[&dyn Rule] = &[
     &timeout::Timeout,
     &removal::Removal,
     &converged::Converged,
+    &children::Children,
     &stand_ins::StandIns,
+    &borrowed::Borrowed,
+    &clusters::Clusters,
     &hydrator::Hydrator,
     &rolling_sync::RollingSync,
     &applied::Applied,
@@ -83,17 +97,23 @@ pub static RULES: &[&dyn Rule] = &[
     &startable::Startable,
     &early_containers::EarlyContainers,
     &staying_up::StayingUp,
+    &network_policies::NetworkPolicies,
     &routes::Routes,
+    &operators::Operators,
     &shared_resource::SharedResource,
     &drift::Drift,
     &clock::Clock,
     &second_sync::SecondSync,
     &edit::Edit,
     &assertion::Assertions,
+    &exercises::Exercises,
     &forbid::Forbid,
     &inputs::Inputs,
     &warnings::Warnings,
 ];
+
+const NO_AUDIT_LOG: &str = "there is no audit log, so a refusal that a retry has erased would go unseen. \
+    Give --audit-log FILE, or accept that with --without-audit-log";
 
 /// What one rule makes of one step. Faults outweigh doubts, and those all the rest. Empty means not applicable.
 #[derive(Default)]
@@ -121,6 +141,19 @@ impl Answer {
 
     fn assumed(assumption: &str) -> Self {
         Self { assumed: Some(assumption.into()), ..Self::default() }
+    }
+
+    /// A fault that other evidence shows still stands. That there is no other cannot be shown.
+    fn without_audit_log(mut self, world: &World) -> Self {
+        if self.held.take().is_some() && self.faults.is_empty() {
+            match world.header.waived.contains(&EvidenceKind::Audit) {
+                true => {
+                    self.assumed = Some("an audit log would show no refusal or write that the objects and Events do not".into())
+                }
+                false => self.doubts.push(NO_AUDIT_LOG.into()),
+            }
+        }
+        self
     }
 
     /// `shown` holds if there is neither a fault nor a doubt.
@@ -167,7 +200,12 @@ impl<'a> StepEnd<'a> {
     pub fn answer(&self, rule: &dyn Rule) -> Answer {
         let world = self.world;
         let is_lacking = |kind: &&EvidenceKind| !world.has(**kind) || self.is_converged() && !world.has_records_of(**kind);
-        match rule.needs().iter().find(is_lacking) {
+        let has_no_log = world.header.is_borrowed && !world.has(EvidenceKind::Audit) && !world.is_spoke();
+        match rule.needs().iter().filter(|kind| !has_no_log || **kind != EvidenceKind::Audit).find(is_lacking) {
+            _ if world.is_spoke() && rule.is_of_the_whole_run() => Answer::default(),
+            None if has_no_log && rule.needs().contains(&EvidenceKind::Audit) => {
+                hydrator::set_aside(world, rule.judge(self)).without_audit_log(world)
+            }
             Some(kind) if !world.is_format_1() => Answer::doubt(format!("the history has no {}", kind.words())),
             Some(kind) if !world.has(*kind) => Answer::default(),
             _ => hydrator::set_aside(world, rule.judge(self)),

@@ -20,6 +20,10 @@ impl Rule for OutsideSource {
         &[EvidenceKind::Fetches]
     }
 
+    fn is_of_the_whole_run(&self) -> bool {
+        true
+    }
+
     fn judge(&self, end: &StepEnd) -> Answer {
         let world = end.world;
         let mut found = BTreeMap::new();
@@ -41,7 +45,7 @@ impl Rule for OutsideSource {
 fn asker_of(world: &World, fetch: &Fetch) -> Key {
     let url = format!("{}{}", fetch.host, fetch.path.strip_prefix("/v2").unwrap_or(&fetch.path)).to_lowercase();
     let reads_it = |app: &App| {
-        app.sources()
+        app.written_sources()
             .iter()
             .map(|source| location(source.text("/repoURL")))
             .any(|own| url.starts_with(&own) || own.starts_with(&url))

@@ -4,7 +4,8 @@ use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
 use crate::judge::evidence::{
-    messages::refusal_words, messages::refused_field, waits::Obstacle, words::brief, words::last_words, words::named,
+    constraints::Refused, messages::refusal_words, messages::refused_field, waits::Obstacle, words::brief, words::last_words,
+    words::named,
 };
 use crate::judge::fault::{Diagnosis, Fault};
 use crate::model::{Code, Key};
@@ -23,7 +24,8 @@ impl Rule for Pods {
     fn judge(&self, end: &StepEnd) -> Answer {
         let world = end.world;
         let unhealthy = |key: &Key, why: &str| {
-            let message = format!("{} is not healthy: {}{}", named(world, key), brief(why), last_words(world, key));
+            let more = last_words(world, key).replace(&format!("\n  {why}"), "");
+            let message = format!("{} is not healthy: {}{more}", named(world, key), brief(why));
             Fault::new(Code::Unhealthy, message, [key], Diagnosis::Unhealthy(key.clone()))
         };
         let describe = |obstacle: &Obstacle| match obstacle {
@@ -33,7 +35,8 @@ impl Rule for Pods {
             Obstacle::PodRefused { key, why } => {
                 let message = format!("{} is not healthy: its pods are refused: {}", named(world, key), refusal_words(why));
                 let diagnosis = Diagnosis::PodRefused { workload: key.clone(), words: why.clone() };
-                Some(Fault::new(Code::PodRefused, message, [key], diagnosis).at(refused_field(why)).formerly(Code::Unhealthy))
+                let field = Refused::field(world, key, why).unwrap_or(refused_field(why).into());
+                Some(Fault::new(Code::PodRefused, message, [key], diagnosis).at(&field).formerly(Code::Unhealthy))
             }
             _ => None,
         };

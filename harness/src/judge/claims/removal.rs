@@ -5,7 +5,7 @@ use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
 use crate::judge::evidence::messages::{Cause, classify, is_machines};
 use crate::judge::evidence::words::{brief, last_said, last_words, named, some_of};
-use crate::judge::evidence::{World, rbac::Action, removal, waits::Obstacle};
+use crate::judge::evidence::{World, platform, rbac::Action, removal, waits::Obstacle};
 use crate::judge::fault::{Diagnosis, Fault};
 use crate::model::{App, Code, Json, Key, Object, Step, hook_words, position};
 
@@ -43,9 +43,11 @@ impl Rule for Removal {
         }
     }
         }
+        // Its spoke says why.
+        let is_held_away = world.apps().any(|app| app.0.is_terminating() && world.is_away(&app.0.key()));
         if end.reached {
             answer.notes.extend(leftovers(world));
-        } else if held.is_empty() {
+        } else if held.is_empty() && !is_held_away {
             match still_there(world) {
                 Ok(fault) => answer.faults.push(fault),
                 Err(ours) => answer.errors.push(ours),
@@ -66,6 +68,7 @@ fn leftovers(world: &World) -> Option<String> {
     let is_left = |(key, object): &(&Key, &Object)| {
         !world.baseline.contains(key)
             && !key.is_automatic()
+            && !platform::is_automatic(world, key)
             && !object.is_terminating()
             && object.owner().is_none()
             && !world.is_infrastructure(object)
@@ -102,8 +105,9 @@ fn still_there(world: &World) -> Result<Fault, String> {
             Diagnosis::DeleteHookLacks(absent.clone()),
         ));
     }
-    let terminating: Vec<_> =
-        world.objects.iter().filter(|(key, object)| object.is_terminating() && **key != world.root).collect();
+    let top = removal::root(world).or_else(|| world.apps().map(|app| app.0).find(|app| world.is_spoke() && app.is_terminating()));
+    let root = &top.map_or(world.root.clone(), Object::key);
+    let terminating: Vec<_> = world.objects.iter().filter(|(key, object)| object.is_terminating() && *key != root).collect();
     // A Namespace keeps its own in `spec`.
     let finalizers_of = |object: &Object| some_of(object.texts("/metadata/finalizers").chain(object.texts("/spec/finalizers")));
     let holders = terminating
@@ -127,17 +131,11 @@ fn still_there(world: &World) -> Result<Fault, String> {
         .take(8)
         .map(|line| format!("\n  {line}"))
         .collect();
-    let finalizers = world.objects.get(&world.root).map(finalizers_of).unwrap_or_default();
+    let finalizers = top.map(finalizers_of).unwrap_or_default();
     let message = format!(
-        "{} is still held by {finalizers} after {} s{details}",
-        world.root,
+        "{root} is still held by {finalizers} after {} s{details}",
         world.step.bound.min(world.now - world.step.started) / 1000
     );
-    Ok(Fault::new(
-        Code::DeleteStuck,
-        message,
-        terminating.iter().map(|(key, _)| *key).chain([&world.root]),
-        Diagnosis::StillThere,
-    )
-    .late(true))
+    Ok(Fault::new(Code::DeleteStuck, message, terminating.iter().map(|(key, _)| *key).chain([root]), Diagnosis::StillThere)
+        .late(true))
 }

@@ -8,7 +8,7 @@ use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
 use crate::judge::evidence::{World, words::named};
 use crate::judge::fault::{Diagnosis, Fault};
-use crate::model::{Code, Key, Object, Workload, is_hook, network, workload};
+use crate::model::{Code, Key, Object, Workload, fleet::is_misspelling, is_hook, network, workload};
 
 pub struct Routes;
 
@@ -43,16 +43,6 @@ impl Rule for Routes {
 
 /// What is wrong and, if the subject shows it, the object that was meant and how it differs.
 type DeadEnd = (String, Option<(Key, String)>);
-
-/// One slip of the finger apart. Names that differ in a number are siblings, such as two versions.
-fn is_misspelling(written: &str, meant: &str) -> bool {
-    let letters = |name: &str| name.replace(|character: char| character.is_ascii_digit(), "");
-    let is_sibling = |name: &str| name.rsplit(['-', '.']).next().is_some_and(|last| last.len() == 1);
-    strsim::damerau_levenshtein(written, meant) == 1
-        && letters(written) != letters(meant)
-        && meant.len() > 2
-        && !is_sibling(meant)
-}
 
 fn unselective(world: &World, service: &Object) -> Option<DeadEnd> {
     let selector = network::selector(service)?;

@@ -40,6 +40,9 @@ fn describe(analysis: &Analysis, obstacle: &Obstacle) -> Option<Fault> {
             format!("stands still, and nothing is left that could move it: {said}"),
             Diagnosis::Silent(said != NOTHING_SAID),
         ),
+        Obstacle::Uninstalled { key, why } => {
+            fault(Code::Deadlock, key, format!("is never installed: {why}"), Diagnosis::Unhealthy(key.clone()))
+        }
         Obstacle::Unplaceable { key, said, is_rollout } => {
             let what = match is_rollout {
                 true => "cannot roll out: no old pod goes until a new one is ready, and no node takes a new one",

@@ -5,7 +5,7 @@
 use super::{Answer, Rule, StepEnd};
 use crate::history::EvidenceKind;
 use crate::judge::claim::ClaimName;
-use crate::judge::evidence::{World, messages, rbac, waits::missing, words::brief, words::named};
+use crate::judge::evidence::{World, messages, rbac, secrets, waits::missing, words::brief, words::named};
 use crate::judge::fault::{Diagnosis, Fault};
 use crate::model::{Code, Object, Workload, is_hook, workload, workload::Need};
 
@@ -26,7 +26,7 @@ impl Rule for Startable {
         let live = world.manifests().filter(|(_, manifest)| end.is_converged() && !is_hook(manifest));
         let live = live.filter_map(|(_, manifest)| Workload::of(world.objects.get(&manifest.key())?));
         // A custom resource that embeds a template leaves it to its operator what becomes of that.
-        for workload in live.filter(|found| found.0.key().is_built_in() && !found.runs_once() && !found.is_switched_off()) {
+        for workload in live.filter(|found| found.is_stock() && !found.runs_once() && !found.is_switched_off()) {
             let key = workload.0.key();
             let name = named(world, &key);
             if let Some((container, port)) = workload.unknown_probe_port() {
@@ -39,6 +39,8 @@ impl Rule for Startable {
                 .step
                 .refused_pods
                 .get(&key)
+                // A pod beyond the wanted number may exceed a quota, and a StatefulSet's lacks its claims.
+                .filter(|words| key.group != "apps" || messages::is_by_constraints(words))
                 .filter(|words| messages::webhook_in(words).is_none() && !messages::is_too_early(words));
             let refused = |words: &str| Diagnosis::PodRefused { workload: key.clone(), words: words.into() };
             let (message, diagnosis) = match (lacked_by(world, workload), refusal, workload::breaks_non_root_policy(workload.0)) {
@@ -55,7 +57,9 @@ impl Rule for Startable {
                     };
                     (format!("{name} cannot start a pod: {need} {fate}"), Diagnosis::PodLacks(need))
                 }
-                (None, Some(words), _) => (format!("the pods of {name} would be refused: {}", brief(words)), refused(words)),
+                (None, Some(words), _) => {
+                    (format!("the pods of {name} would be refused: {}", brief(&messages::refusal_words(words))), refused(words))
+                }
                 (None, None, Some(container)) => {
                     let why = format!("container {container} must not run as root, and its user is 0");
                     (format!("the pods of {name} would be refused: {why}"), refused(&why))
@@ -88,6 +92,7 @@ fn may_yet_be_made(world: &World, need: &Need) -> bool {
     };
     let mut makers = world.objects.iter().map(|(_, object)| object).chain(world.started_pods.values().map(|(pod, _)| pod));
     world.rendered(&need.object).is_none_or(|(_, manifest)| !is_hook(manifest))
+        && secrets::omitter(world, need).is_none()
         && (makers.any(|maker| has_its_turn(&maker) && rbac::may_create(world, maker, &need.object))
             || missing::request_for(world, &need.object).is_some())
 }

@@ -7,6 +7,7 @@ use crate::judge::evidence::{
     World, messages::Cause, messages::cause, messages::classify, messages::invalid_field, messages::task_words, waits::Obstacle,
     words::brief, words::last_words, words::named,
 };
+use crate::judge::evidence::{constraints::Refused, messages::is_by_constraints, messages::refusal_words};
 use crate::judge::fault::{Diagnosis, Fault};
 use crate::model::{App, Code, Json, Key, Object, Task, is_hook};
 
@@ -46,6 +47,13 @@ fn faults_of(world: &World, app: App, failed: &[Key], prospect: &str) -> Vec<Fau
 fn describe_task(world: &World, app: &Key, task: Task, prospect: &str) -> Fault {
     let (key, said) = (manifest_of(world, app, task), task_words(task));
     let (name, cause) = (named(world, &key), cause(world, task));
+    if is_by_constraints(task.message()) {
+        let words = task.message();
+        let message = format!("{name} is refused: {}\n  so {app} cannot sync: {prospect}", refusal_words(words));
+        let diagnosis = Diagnosis::PodRefused { workload: key.clone(), words: words.into() };
+        let field = Refused::field(world, &key, words).unwrap_or_default();
+        return Fault::new(Code::PodRefused, message, [&key, app], diagnosis).at(&field).formerly(Code::SyncFailed);
+    }
     let what = match &cause {
         Cause::Immutable(field) => format!("{field} of {name} cannot be changed\n  {said}"),
         Cause::NoKind => format!("{name} has no CustomResourceDefinition: the cluster does not know {}.{}", key.kind, key.group),

@@ -50,7 +50,7 @@ impl Check {
     }
 
     pub fn candidates<'a>(&'a self, world: &'a World) -> impl Iterator<Item = (&'a Key, &'a Object)> {
-        world.objects.iter().filter(|(key, _)| key.matches(&self.assertion.pattern().object))
+        world.objects.iter().filter(|(key, _)| key.matches(&self.assertion.pattern().object) && !world.is_away(key))
     }
 }
 
@@ -82,8 +82,12 @@ impl Assertions {
         Self(steps.iter().enumerate().filter_map(check).collect())
     }
 
-    pub fn observe(&mut self, record: &Record) {
+    pub fn observe(&mut self, world: &World, record: &Record) {
         let Entry::Object(object) = &record.entry else { return };
+        // Its spoke has the whole of it.
+        if world.is_away(&object.key()) {
+            return;
+        }
         for check in
             self.0.values_mut().filter(|check| check.breach.is_none() && object.key().matches(&check.assertion.pattern().object))
         {
@@ -123,5 +127,6 @@ impl Assertions {
 
 /// Whether a pod that could have written to the API, had it run, was only simulated.
 pub fn has_simulated_pods(world: &World) -> bool {
-    !world.runs_containers() && world.started_pods.values().any(|(pod, _)| rbac::has_own_rights(world, pod))
+    world.fleet.has_simulated_pods_away
+        || !world.runs_containers() && world.started_pods.values().any(|(pod, _)| rbac::has_own_rights(world, pod))
 }

@@ -1,23 +1,35 @@
 //! Converged: every Application is settled on what was asked for, and still is after a refresh.
 
-use super::{World, hydration, ownership};
+use serde_json::Value;
+
+use super::{World, hydration, ownership, revisions};
 use crate::history::{Entry, Record};
-use crate::model::{ARGO, App, Code, Json, Key, Object, is_commit, location};
+use crate::model::{ARGO, App, Code, Json, Key, Meaning, Object, is_commit, location};
 
 /// Whether the Application has been compared against the revision under test.
 pub fn is_on_target(world: &World, app: App) -> bool {
     let same = |found: &str, wanted: &str| found.trim_start_matches('v') == wanted.trim_start_matches('v');
     let is_wanted = |wanted: &String| app.revisions().iter().any(|found| same(found, wanted));
+    let is_pinned = |source: &Value| {
+        let (url, asked) = (source.text("/repoURL"), source.text("/targetRevision"));
+        is_commit(asked) || revisions::meaning(world, url, asked) == Some(&Meaning::AsInGit)
+    };
     (app.0.key() != world.root || world.wanted_revision.as_ref().is_none_or(is_wanted))
-        && other_commits(world, app).all(|(asked, _)| is_commit(asked))
+        && other_commits(world, app).all(|(source, _)| is_pinned(source))
+        && revisions::doubt(world, app.0).is_none()
+        && !hydration::is_pending(world, app)
 }
 
-/// The sources that read the subject's repository at another commit than the one under test: what each asks for, and got.
-pub fn other_commits<'a>(world: &'a World, app: App<'a>) -> impl Iterator<Item = (&'a str, &'a str)> {
-    app.sources().iter().zip(app.revisions()).filter_map(|(source, found)| {
-        let (locations, commit) = world.served.as_ref()?;
-        let is_ours = !source.has("/chart") && locations.contains(&location(source.text("/repoURL")));
-        (is_ours && found != commit).then(|| (source.text("/targetRevision"), found))
+/// The sources that read the subject's repository at another commit than the one under test, each with that commit.
+pub fn other_commits<'a>(world: &'a World, app: App<'a>) -> impl Iterator<Item = (&'a Value, &'a str)> {
+    let found = match app.dry_source() {
+        Some(_) => app.hydration().map(|operation| operation.text("/drySHA")).into_iter().collect(),
+        None => app.revisions(),
+    };
+    app.written_sources().iter().zip(found).filter(|(source, found)| {
+        world.served.as_ref().is_some_and(|(locations, commit)| {
+            !source.has("/chart") && locations.contains(&location(source.text("/repoURL"))) && found != commit
+        })
     })
 }
 
@@ -61,6 +73,9 @@ fn is_as_good_as_converged(world: &World, app: App) -> bool {
 }
 
 pub fn is_settled(world: &World, app: App) -> bool {
+    if world.is_away(&app.0.key()) {
+        return world.fleet.settled_away.contains(&app.0.key()) || world.is_stubbed(&app.0.key());
+    }
     // The children are listed in the status, and may not have reached us through their own watch yet.
     let mut listed =
         app.resources().map(|resource| resource.key()).filter(|key| key.group == ARGO && key.kind.starts_with("Application"));
@@ -78,7 +93,9 @@ pub fn has_generated(world: &World, set: &Object) -> bool {
 
 pub fn is_converged(world: &World) -> bool {
     let sets_are_done = || world.application_sets().all(|set| has_generated(world, set));
-    world.objects.get(&world.root).is_some() && world.apps().all(|app| is_settled(world, app)) && sets_are_done()
+    (world.is_spoke() || world.objects.get(&world.root).is_some())
+        && world.apps().all(|app| is_settled(world, app))
+        && sets_are_done()
 }
 
 #[derive(Default)]
@@ -93,12 +110,14 @@ impl Convergence {
         let matters = match &record.entry {
             Entry::Object(object) => object.key().group == ARGO,
             Entry::Deleted(key) => key.group == ARGO,
-            Entry::StepStarted(_) | Entry::Target { .. } | Entry::Served { .. } | Entry::Refreshed => true,
+            Entry::StepStarted(_) | Entry::Target { .. } | Entry::Served { .. } | Entry::SetAside { .. } | Entry::Refreshed => {
+                true
+            }
             _ => false,
         };
         if matters {
             self.since = is_converged(world).then(|| self.since.unwrap_or(world.now));
-            let is_new_goal = matches!(record.entry, Entry::StepStarted(_) | Entry::Target { .. });
+            let is_new_goal = matches!(record.entry, Entry::StepStarted(_) | Entry::Target { .. } | Entry::SetAside { .. });
             self.confirmed = self.since.is_some() && !is_new_goal && (self.confirmed || matches!(record.entry, Entry::Refreshed));
         }
     }

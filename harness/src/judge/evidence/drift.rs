@@ -63,7 +63,7 @@ pub fn as_compared(world: &World, key: &Key) -> Vec<Difference> {
 
 impl Drift {
     pub fn observe(&mut self, world: &World, record: &Record) {
-        let is_ours = matches!(world.current_step(), Some(Step::Edit(_) | Step::Apply(_) | Step::Delete));
+        let is_ours = matches!(world.current_step(), Some(Step::Edit(_) | Step::Apply(_) | Step::Run(_) | Step::Delete));
         // An administrator's change explains what happens to that object, and nothing about the others.
         let is_blind = is_ours && (world.is_format_1() || world.is_in(&Step::Delete));
         match &record.entry {
@@ -142,11 +142,12 @@ impl Drift {
             && old.is_none_or(|old| !old.has("/operation"))
             && app.0.is_true("/operation/initiatedBy/automated");
         for healed in app.healing().filter(|_| is_new_operation) {
-            let listed = app
-                .resources()
-                .map(|resource| resource.key())
-                .find(|known| known.kind == healed.kind && known.name == healed.name);
-            let track = self.track(&listed.unwrap_or(healed), &key);
+            let listed = app.resources().find(|known| known.key().kind == healed.kind && known.key().name == healed.name);
+            // A heal names all that is not Synced, and a hook never is.
+            if listed.is_some_and(|listed| listed.is_hook()) {
+                continue;
+            }
+            let track = self.track(&listed.map_or(healed, |listed| listed.key()), &key);
             (track.heals, track.noticed) = (track.heals + 1, true);
         }
         if !app.has_operation() && app.phase() == "Succeeded" && app.operation_is_current() {
@@ -212,7 +213,8 @@ pub fn opposing_autoscaler<'a>(world: &'a World, key: &'a Key) -> Option<&'a Obj
 
 /// Whether the object is proved to be changed back and forth for good.
 pub fn is_fought_over(world: &World, key: &Key, track: &Track) -> bool {
-    let is_explained = track.departures.len() >= 2 || !track.rerendered.is_empty();
+    let is_explained =
+        track.departures.len() >= 2 || !track.rerendered.is_empty() || super::platform::writer_of(world, key).is_some();
     let is_scaled = track.heals >= 1 && !track.departures.is_empty() && opposing_autoscaler(world, key).is_some();
     is_scaled || track.heals >= if is_explained { 2 } else { 3 }
 }

@@ -1,4 +1,4 @@
-//! Applications with a `sourceHydrator`. No hydrator runs here, so Argo CD reads only their sync branch.
+//! Applications with a `sourceHydrator`. Where no hydrator runs, Argo CD reads only their sync branch.
 //! That is missing, or holds what an earlier commit rendered to: it says nothing of the subject, good or bad.
 
 use std::collections::BTreeSet;
@@ -8,7 +8,14 @@ use crate::model::{App, Json, Key, ManagedResource, Task};
 
 /// Such an Application is never settled, so that no later step builds on its old manifests.
 pub fn is_unhydrated(world: &World, app: App) -> bool {
-    app.dry_source().is_some() && !world.is_format_1() && world.is_judged(&app.0.key())
+    app.dry_source().is_some() && !world.features.hydrates && !world.is_format_1() && world.is_judged(&app.0.key())
+}
+
+/// Whether a hydrator runs, and has yet to write what the Application's spec asks for.
+pub fn is_pending(world: &World, app: App) -> bool {
+    app.dry_source().is_some()
+        && world.features.hydrates
+        && app.hydration().is_none_or(|operation| operation["phase"] != "Hydrated")
 }
 
 /// An unhydrated Application, and what its sync branch has brought into the cluster.

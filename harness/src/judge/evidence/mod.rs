@@ -2,6 +2,7 @@
 
 pub mod assertions;
 pub mod awaited;
+pub mod constraints;
 pub mod containers;
 pub mod convergence;
 pub mod diff;
@@ -14,11 +15,14 @@ pub mod hydration;
 pub mod lookups;
 pub mod messages;
 pub mod ownership;
+pub mod platform;
 pub mod rbac;
 pub mod refusals;
 pub mod removal;
 pub mod repeats;
+pub mod revisions;
 pub mod rollout;
+pub mod secrets;
 pub mod servers;
 pub mod unattended;
 pub mod waits;
@@ -54,6 +58,8 @@ pub struct Evidence {
     pub hooks: hooks::Hooks,
     pub lookups: lookups::Lookups,
     pub repeats: repeats::Repeats,
+    /// Whether the running step asserts something of another cluster.
+    pub is_beside_assertion: bool,
 }
 
 impl Evidence {
@@ -69,6 +75,7 @@ impl Evidence {
             hooks: Default::default(),
             lookups: Default::default(),
             repeats: Default::default(),
+            is_beside_assertion: false,
         }
     }
 
@@ -78,12 +85,17 @@ impl Evidence {
         self.drift.observe(&self.world, record);
         self.edit.observe(&self.world, record);
         self.world.apply(record);
-        self.assertions.observe(record);
+        self.assertions.observe(&self.world, record);
         self.lookups.observe(record);
         self.hooks.observe(&self.world, record);
         self.containers.observe(&self.world, record);
         self.repeats.observe(&self.world, record);
         self.convergence.observe(&self.world, record);
+    }
+
+    /// Whether the running step asserts something of an object that this cluster has had.
+    pub fn is_asserted_on(&self) -> bool {
+        self.assertions.check(&self.world).is_some_and(|check| check.named_something)
     }
 
     /// Whether a fault is proved that keeps the cluster from ever going quiet.

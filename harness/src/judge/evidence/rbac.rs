@@ -28,10 +28,7 @@ fn names(binding: &Object, account: &Key) -> bool {
             name == account.name && subject["namespace"].as_str().unwrap_or(binding.namespace()) == account.namespace
         }
         ("User", name) => name == user_of(account),
-        (_, group) => {
-            ["system:authenticated", "system:serviceaccounts", &format!("system:serviceaccounts:{}", account.namespace)]
-                .contains(&group)
-        }
+        (_, group) => workload::groups_in(&account.namespace).iter().any(|own| own == group),
     })
 }
 

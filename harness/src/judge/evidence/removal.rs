@@ -54,8 +54,13 @@ pub fn running_pods(world: &World) -> impl Iterator<Item = &Object> {
     world.objects.of_kind("", "Pod").filter(|pod| !world.is_infrastructure(pod) && !workload::is_finished(pod))
 }
 
+/// A spoke's own Application may have the root's name.
+pub fn root(world: &World) -> Option<&Object> {
+    world.objects.get(&world.root).filter(|_| !world.is_spoke() || world.is_visiting(&world.root))
+}
+
 fn is_gone(world: &World) -> bool {
-    world.objects.get(&world.root).is_none() && !world.apps().any(|app| app.0.is_terminating())
+    root(world).is_none() && !world.apps().any(|app| app.0.is_terminating())
 }
 
 pub fn has_ended(world: &World) -> bool {

@@ -26,7 +26,16 @@ pub enum Turn {
 
 /// Whether the set has steps, and its controller follows them. Only with progressive syncs does it list statuses.
 pub fn is_rolling(set: &Object) -> bool {
-    set.text("/spec/strategy/type") == "RollingSync" && !set.list(STEPS).is_empty() && !set.list(STATUSES).is_empty()
+    has_steps(set) && !set.list(STATUSES).is_empty()
+}
+
+fn has_steps(set: &Object) -> bool {
+    set.text("/spec/strategy/type") == "RollingSync" && !set.list(STEPS).is_empty()
+}
+
+/// Unlike [`set_of`], this also holds before the set, or its status, is on record.
+pub fn is_in_a_rolling_set(world: &World, app: App) -> bool {
+    app.0.owner().is_some_and(|owner| owner.kind == "ApplicationSet" && world.objects.get(&owner).is_none_or(has_steps))
 }
 
 /// The ApplicationSet that starts this Application's syncs.

@@ -9,7 +9,7 @@ const LOST_PERCENT: u64 = 10;
 /// In milliseconds. A heartbeat is due every second, and a sound server needs about as long for a canary.
 const PROMPT: u64 = 4_000;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Servers {
     started: u64,
     now: u64,

@@ -2,14 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use super::{World, rbac::Action};
-use crate::model::{ARGO, Key, Object, Pod, Workload, workload, workload::Need};
+use super::{World, platform, rbac::Action, secrets};
+use crate::model::{ARGO, Key, Object, Part, Pod, Workload, workload, workload::Need};
 
 /// Whether all that the object lacks is its operator's word.
 pub fn can_be_stood_in_for(world: &World, object: &Object) -> bool {
+    // The user's own cluster has its operators, or lacks them.
+    if world.header.is_borrowed && !world.is_spoke() {
+        return false;
+    }
     let key = object.key();
     let is_argo_cds = key.group == ARGO && key.kind.starts_with("App");
-    let Some(definition) = world.definition_of(&key).filter(|_| !is_argo_cds) else { return false };
+    let has_own_stand_in = platform::is_attended(world, &key) || secrets::part_for(world, &key).is_some();
+    let Some(definition) = world.definition_of(&key).filter(|_| !is_argo_cds && !has_own_stand_in) else {
+        return false;
+    };
     let health = world.judged_apps().find_map(|app| app.resource(&key)).map(|resource| resource.health());
     let is_awaited =
         || world.judged_apps().flat_map(|app| app.tasks()).any(|task| task.is_hook() && task.is_running() && task.key() == key);
@@ -32,7 +39,10 @@ pub fn can_be_stood_in_for(world: &World, object: &Object) -> bool {
     let is_up = |workload: &Key| world.pods_of(workload).any(|pod| pod.holds("Ready"));
     match pods.is_empty() && rendered.is_empty() {
         // Whoever gave the cluster the definition is taken to run its operator too.
-        true => world.baseline.contains(&definition.0.key()),
+        true => {
+            let by_olm = world.stood_in.get(&Part::Olm).is_some_and(|made| made.contains(&definition.0.key()));
+            world.baseline.contains(&definition.0.key()) || by_olm
+        }
         false => !world.runs_containers() && pods.iter().any(|pod| pod.holds("Ready")) && rendered.iter().all(is_up),
     }
 }

@@ -36,6 +36,8 @@ pub fn last_words(world: &World, key: &Key) -> String {
     let quote = |event: &Event| format!("\n  Event {}: {}", event.reason(), brief(event.message()));
     let mut events: Vec<_> = world.warnings_about(key).iter().map(quote).collect();
     events.dedup();
+    let complaint = world.objects.get(key).and_then(|object| super::platform::complaint(world, object));
+    events.extend(complaint.map(|why| format!("\n  {why}")));
     let is_its = |pod: &Key| {
         let is_starting = world.objects.get(pod).is_some_and(|live| world.objects.workload_of(live) == *key);
         pod == key || is_starting || world.started_pods.get(pod).is_some_and(|(_, workload)| workload == key)

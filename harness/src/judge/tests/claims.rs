@@ -376,3 +376,52 @@ fn an_allowed_fall_does_not_end_the_watch_on_the_others() {
     };
     assert_eq!([held_with(json!([])), held_with(json!([{"code": "unhealthy", "object": "other", "reason": "known"}]))], [0, 28]);
 }
+
+#[test]
+fn a_hook_that_a_heal_names_beside_a_drifting_object_does_not_drift() {
+    let resources = json!([
+        {"kind": "ConfigMap", "namespace": "shop", "name": "c", "status": "OutOfSync"},
+        {"group": "batch", "kind": "Job", "namespace": "shop", "name": "setup", "hook": true},
+    ]);
+    let idle = root(json!({"sync": {"status": "OutOfSync"}, "resources": resources}));
+    let mut healing = idle.clone().into_value();
+    healing["operation"] = json!({"initiatedBy": {"automated": true}, "sync": {"resources": resources}});
+    let mut story = Story::new(json!({}));
+    story.converge();
+    for _ in 0..3 {
+        story.see(idle.clone()).see(healing.clone().into());
+    }
+    let drifting: Vec<_> = story.end().findings.into_iter().filter(|finding| finding.code == Code::Drift).collect();
+    assert_eq!(drifting.iter().map(|finding| &finding.objects[0]).collect::<Vec<_>>(), ["ConfigMap/shop/c"]);
+}
+
+#[test]
+fn on_the_users_cluster_rights_are_unknown_without_an_audit_log_unless_that_is_waived() {
+    let borrowed = |waived: &[&str]| {
+        let evidence = ["objects", "renders", "fetches", "barriers", "containers"];
+        Story::new(json!({"isBorrowed": true, "evidence": evidence, "waived": waived})).converge().tell(Entry::Refreshed).end()
+    };
+    let states =
+        |outcome: Outcome| (outcome.verdict, state(&outcome, ClaimName::Permitted), state(&outcome, ClaimName::Converged));
+    assert_eq!(states(borrowed(&[])), (Verdict::Inconclusive, ClaimState::Unknown, ClaimState::Assumed));
+    assert_eq!(states(borrowed(&["audit"])), (Verdict::Pass, ClaimState::Assumed, ClaimState::Assumed));
+    assert_eq!(
+        states(Story::new(json!({})).converge().tell(Entry::Refreshed).end()),
+        (Verdict::Pass, ClaimState::Held, ClaimState::Held)
+    );
+}
+
+#[test]
+fn a_network_policy_that_nothing_enforced_is_an_assumption() {
+    let is_assumed = |has_kindnet: bool| {
+        let (mut story, policy) = (Story::new(json!({})), object("networking.k8s.io/v1", "NetworkPolicy", "deny", json!({})));
+        if has_kindnet {
+            let metadata = json!({"name": "kindnet", "namespace": "kube-system"});
+            story.see(json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": metadata}).into());
+        }
+        let outcome = story.see(policy).converge().tell(Entry::Refreshed).end();
+        assert_eq!(outcome.verdict, Verdict::Pass);
+        state(&outcome, ClaimName::Running) == ClaimState::Assumed
+    };
+    assert_eq!([false, true].map(is_assumed), [true, false]);
+}

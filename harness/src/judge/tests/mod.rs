@@ -1,8 +1,11 @@
 //! Rules on handwritten histories, for what a live cluster is too slow or too unlikely to show.
 
 mod blame;
+mod children;
 mod claims;
+mod fleets;
 mod movers;
+mod secrets;
 mod stalls;
 
 use serde_json::{Value, json};
@@ -123,13 +126,13 @@ impl Story {
     }
 
     fn progress(&mut self) -> Progress {
-        while let Progress::Ask(questions) = self.judge.progress() {
+        while let Progress::Ask(questions) = self.judge.progress().0 {
             for question in questions {
                 let allowed = self.grants && question.user.ends_with(":operator");
                 self.tell(Entry::Access { question, allowed });
             }
         }
-        self.judge.progress()
+        self.judge.progress().0
     }
 
     fn end(&mut self) -> Outcome {

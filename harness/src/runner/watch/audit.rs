@@ -4,12 +4,10 @@ use serde_json::Value;
 use tokio::{io::AsyncBufReadExt, sync::mpsc};
 
 use super::Observation;
-use crate::cluster::{Api, AuditLog};
+use crate::cluster::{Api, AuditLog, MARKER_PATH};
 use crate::error::{Attempt, Result};
 use crate::history::Request;
 use crate::model::{Json, Key};
-
-pub const MARKER_PATH: &str = "/syncproof/";
 
 pub async fn follow(api: &Api, audit: AuditLog, sender: &mpsc::Sender<Observation>) -> Result<()> {
     let mut lines = audit.lines();

@@ -10,12 +10,10 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tracing::Instrument;
 
-pub use audit::MARKER_PATH;
-
 use crate::cluster::{Api, AuditLog, Resource};
 use crate::error::{Error, Result};
 use crate::history::Request;
-use crate::model::{CRD, Key, Object, UNRECORDED};
+use crate::model::{CRD, Key, Object, Stub, UNRECORDED};
 use follower::{Follower, Generation};
 use revisions::Revisions;
 
@@ -74,7 +72,7 @@ pub struct Watches {
 
 impl Watches {
     /// The first lists have been delivered once [`Self::have_caught_up`].
-    pub async fn start(api: &Api, audit: AuditLog) -> Result<Self> {
+    pub async fn start(api: &Api, audit: Option<AuditLog>, is_openshift: bool) -> Result<Self> {
         let (kinds, revision) = tokio::try_join!(api.discover(), current_revision(api))?;
         // Bounded: a watch that has to wait resumes where it stopped, and loses nothing.
         let (sender, observations) = mpsc::channel(1024);
@@ -87,12 +85,15 @@ impl Watches {
             observations,
             sender,
         };
-        // The other kinds follow from their definitions.
-        let is_built_in =
-            |kind: &Resource| kind.group() != EVENTS_ALIAS && Key::new(kind.group(), &kind.kind, "", "").is_built_in();
+        // The other kinds follow from their definitions. OpenShift's own server has none for its kinds.
+        let is_built_in = |kind: &Resource| {
+            let key = Key::new(kind.group(), &kind.kind, "", "");
+            kind.group() != EVENTS_ALIAS && key.is_built_in() || is_openshift && Stub::of(&key).is_some()
+        };
         for kind in kinds.into_iter().filter(|kind| kind.watchable && is_built_in(kind)) {
             watches.follow(kind, None);
         }
+        let Some(audit) = audit else { return Ok(watches) };
         let (api, sender) = (api.clone(), watches.sender.clone());
         watches.tasks.spawn(async move {
             let cause = audit::follow(&api, audit, &sender).await.err().map_or("it ended".into(), |error| error.to_string());

@@ -11,7 +11,7 @@ use crate::yaml::null_as_default;
 #[serde(default, rename_all = "camelCase")]
 #[command(next_help_heading = "Argo CD")]
 pub struct ArgoCdOptions {
-    /// Argo CD versions to run: 3.4, 3.3, 3.1, 2.12 [default: 3.4]
+    /// Argo CD versions to run: 3.4, 3.3, 3.1, 2.12, any other in full as 3.5.1, or the path of an argocd program [default: 3.4]
     #[arg(long = "argocd", value_name = "VERSION", value_delimiter = ',', env = "SYNCPROOF_ARGOCD")]
     #[serde(rename = "argocd", deserialize_with = "null_as_default")]
     pub versions: Vec<String>,
@@ -22,6 +22,10 @@ pub struct ArgoCdOptions {
     #[arg(long = "argocd-instance", value_name = "NAME", env = "SYNCPROOF_ARGOCD_INSTANCE")]
     #[serde(rename = "argocdInstance")]
     pub instance: Option<String>,
+    /// The namespace of Argo CD, where that is not the name of the instance
+    #[arg(id = "argocd_namespace", long = "argocd-namespace", value_name = "NAMESPACE", env = "SYNCPROOF_ARGOCD_NAMESPACE")]
+    #[serde(rename = "argocdNamespace")]
+    pub namespace: Option<String>,
     /// The controller's rights: cluster-admin, operator, namespace-scoped or a YAML file
     #[arg(long, value_name = "PROFILE", env = "SYNCPROOF_RIGHTS")]
     pub rights: Option<String>,
@@ -44,4 +48,10 @@ pub struct ArgoCdOptions {
     #[arg(long = "stub-child", value_name = "GLOB", value_delimiter = ',', env = "SYNCPROOF_STUB_CHILD")]
     #[serde(deserialize_with = "null_as_default")]
     pub stub_children: Vec<String>,
+}
+
+impl ArgoCdOptions {
+    pub fn namespace(&self) -> &str {
+        self.namespace.as_deref().or(self.instance.as_deref()).unwrap_or("argocd")
+    }
 }

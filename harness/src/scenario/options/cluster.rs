@@ -19,7 +19,7 @@ pub struct ClusterOptions {
     #[arg(long = "mode", value_name = "MODE", value_delimiter = ',', env = "SYNCPROOF_MODE")]
     #[serde(deserialize_with = "null_as_default")]
     pub modes: Vec<String>,
-    /// Kubernetes versions to run: 1.34, 1.33, 1.32 [default: 1.34]
+    /// Kubernetes versions to run: 1.34, 1.33, 1.32, any other in full as 1.35.0, or the path of a folder of its programs [default: 1.34]
     #[arg(long, value_name = "VERSION", value_delimiter = ',', env = "SYNCPROOF_KUBERNETES")]
     #[serde(deserialize_with = "null_as_default")]
     pub kubernetes: Vec<String>,
@@ -33,6 +33,14 @@ pub struct ClusterOptions {
     #[arg(long = "prerequisite", value_name = "SUBJECT", env = "SYNCPROOF_PREREQUISITE")]
     #[serde(deserialize_with = "null_as_default")]
     pub prerequisites: Vec<String>,
+    /// What a Subscription to a package installs: a file or folder of CRDs, or a bundle
+    #[arg(long = "operator", value_name = "PACKAGE=PATH", env = "SYNCPROOF_OPERATOR")]
+    #[serde(deserialize_with = "null_as_default")]
+    pub operators: Vec<String>,
+    /// Operators that users' clusters have, for a stand-in to play: external-secrets, sealed-secrets, cert-manager
+    #[arg(long = "stand-in", value_name = "NAME", value_delimiter = ',', env = "SYNCPROOF_STAND_IN")]
+    #[serde(deserialize_with = "null_as_default")]
+    pub stand_ins: Vec<String>,
     /// A file that lists the images, charts and Git repositories in the mirror
     #[arg(long, value_name = "FILE", env = "SYNCPROOF_MIRROR_LIST")]
     pub mirror_list: Option<PathBuf>,

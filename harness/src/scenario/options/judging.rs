@@ -51,6 +51,9 @@ pub struct JudgingOptions {
     /// Try the advice on a copy of the rendered manifests, on a fresh cluster
     #[arg(long, env = "SYNCPROOF_VERIFY_ADVICE", switch())]
     pub verify_advice: Option<bool>,
+    /// Run the chart's test hooks after the last sync, as `helm test` does; needs containers
+    #[arg(long, env = "SYNCPROOF_HELM_TEST", switch())]
+    pub helm_test: Option<bool>,
     /// Wait out the time bound even when the outcome is already proved
     #[arg(long, env = "SYNCPROOF_NO_EARLY_STOP", switch())]
     pub no_early_stop: Option<bool>,

@@ -3,6 +3,7 @@
 
 mod argocd;
 mod cluster;
+mod fleet;
 mod judging;
 mod subject;
 
@@ -15,10 +16,11 @@ use serde_json::Value;
 
 pub use argocd::ArgoCdOptions;
 pub use cluster::{ClusterOptions, Simulation};
+pub use fleet::FleetOptions;
 pub use judging::JudgingOptions;
 pub use subject::SubjectOptions;
 
-use crate::model::Step;
+use crate::model::{Script, Step};
 use crate::workspace::inline::is_inline;
 
 /// A flag that a variable, or `--flag=false`, can also turn off.
@@ -47,6 +49,9 @@ pub struct Options {
     #[command(flatten)]
     #[serde(flatten)]
     pub cluster: ClusterOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub fleet: FleetOptions,
     #[command(flatten)]
     #[serde(flatten)]
     pub argocd: ArgoCdOptions,
@@ -91,10 +96,18 @@ impl Options {
         let in_steps = self.judging.steps.iter_mut().chain(&mut self.judging.more_steps).flat_map(|step| match step {
             Step::Apply(path) => std::slice::from_mut(path),
             Step::Mirror(paths) => paths.as_mut_slice(),
+            Step::Run(script) => {
+                *script = Script::InFolder { command: script.command().into(), folder: folder.join(".").join(script.folder()) };
+                &mut []
+            }
             _ => &mut [],
         });
         for path in lists.into_iter().flatten().chain(singles.into_iter().flatten()).chain(in_steps) {
             *path = folder.join(&*path);
+        }
+        for text in self.argocd.versions.iter_mut().chain(&mut self.cluster.kubernetes).filter(|text| crate::pins::is_path(text))
+        {
+            *text = folder.join(&*text).display().to_string();
         }
         // These name a file only when one is there; otherwise they are names, URLs or refs.
         let anchored = |text: &str| {
@@ -104,6 +117,7 @@ impl Options {
             .into_iter()
             .flatten()
             .chain(self.cluster.prerequisites.iter_mut().filter(|written| !is_inline(written)))
+            .chain(self.subject.plugins.iter_mut().filter(|written| !crate::workspace::Plugin::is_inline(written)))
         {
             *text = anchored(text);
         }
@@ -114,7 +128,7 @@ impl Options {
         for text in &mut self.cluster.modes {
             *text = super::mode::parts(text, folder).into_iter().map(anchored_file).collect::<Vec<_>>().join("+");
         }
-        for alias in &mut self.subject.repo_aliases {
+        for alias in self.subject.repo_aliases.iter_mut().chain(&mut self.cluster.operators) {
             if let Some((url, path)) = alias.split_once('=') {
                 *alias = format!("{url}={}", anchored(path));
             }

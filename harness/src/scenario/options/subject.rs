@@ -51,4 +51,12 @@ pub struct SubjectOptions {
     #[arg(long = "repo-alias", value_name = "URL=PATH", env = "SYNCPROOF_REPO_ALIAS")]
     #[serde(deserialize_with = "null_as_default")]
     pub repo_aliases: Vec<String>,
+    /// A further branch or tag that the working tree answers for
+    #[arg(long, value_name = "REVISION", value_delimiter = ',', env = "SYNCPROOF_WORKING_TREE_AS")]
+    #[serde(deserialize_with = "null_as_default")]
+    pub working_tree_as: Vec<String>,
+    /// A config management plugin: a shell command that prints manifests, or a file with a ConfigManagementPlugin
+    #[arg(long = "plugin", value_name = "NAME=COMMAND|FILE", env = "SYNCPROOF_PLUGIN")]
+    #[serde(deserialize_with = "null_as_default")]
+    pub plugins: Vec<String>,
 }

@@ -11,12 +11,12 @@ use std::time::{Duration, Instant};
 use futures::future::LocalBoxFuture;
 use serde_json::{Value, json};
 
-use super::{Context, Reaction, StandIn, servers::Switchboard};
+use super::{Context, Reaction, Setting, StandIn, servers::Switchboard};
 use crate::cluster::{Api, ClusterSpec};
 use crate::error::Result;
 use crate::model::{Json, Key, Object, Part, Store, network::Callback, workload, workload::Unmet};
 use crate::scenario::Simulation;
-use crate::{history::Entry, judge::World, judge::holding};
+use crate::{history::Entry, judge::World, judge::holding, judge::lack_of};
 use refusals::Rejection;
 use status::PodState;
 
@@ -40,8 +40,6 @@ pub struct SimulatedNode {
     declared: Vec<Simulation>,
     /// What known programs have created, and the history does not say yet.
     made: Vec<Key>,
-    /// `None` when every image is taken to exist.
-    images: Option<Vec<String>>,
     /// Both maps are by UID.
     started: HashMap<String, Started>,
     addresses: HashMap<String, usize>,
@@ -51,7 +49,7 @@ pub struct SimulatedNode {
 }
 
 impl StandIn for SimulatedNode {
-    fn install<'a>(&'a self, api: &'a Api) -> LocalBoxFuture<'a, Result<()>> {
+    fn install<'a>(&'a mut self, Setting { api, .. }: Setting<'a>) -> LocalBoxFuture<'a, Result<()>> {
         Box::pin(machines::register(api, self.nodes))
     }
 
@@ -70,7 +68,6 @@ impl SimulatedNode {
             nodes: spec.scenario.options.cluster.nodes.map_or(machines::DEFAULT_COUNT, usize::from),
             made: Vec::new(),
             declared: merged(&spec.scenario.options.cluster.simulate),
-            images: spec.scenario.mode.disconnected.then(|| spec.available_images()),
             started: HashMap::new(),
             addresses: HashMap::new(),
             announced: HashSet::new(),
@@ -121,7 +118,7 @@ impl SimulatedNode {
     async fn state(&mut self, api: &Api, pod: &Object, world: &World) -> Result<PodState> {
         let store = &world.objects;
         if !self.started.contains_key(pod.uid())
-            && let Some((state, event, message)) = self.obstacle(pod, store)
+            && let Some((state, event, message)) = Self::obstacle(pod, world)
         {
             self.announce(api, pod, event, &message).await?;
             return Ok(state);
@@ -166,18 +163,16 @@ impl SimulatedNode {
     }
 
     /// What holds the pod, in the kubelet's order: volumes, then images, then the environment, then the user.
-    fn obstacle(&self, pod: &Object, store: &Store) -> Option<(PodState, &'static str, String)> {
+    fn obstacle(pod: &Object, world: &World) -> Option<(PodState, &'static str, String)> {
         let waiting = |reason, message: String| (PodState::Waiting { reason, message: message.clone() }, "Failed", message);
-        let unmet = workload::unmet(pod, store);
+        let unmet = workload::unmet(pod, &world.objects);
         if let Some(Unmet { need, volume: Some(volume) }) = unmet.first() {
             let message = format!("MountVolume.SetUp failed for volume \"{volume}\" : {}", complaint(need));
             return Some((PodState::Waiting { reason: "ContainerCreating", message: String::new() }, "FailedMount", message));
         }
-        let image_fault = workload::images(pod).find_map(|image| match &self.images {
-            _ if workload::canonical_image(image).is_none() => {
-                Some(waiting("InvalidImageName", format!("couldn't parse image name \"{image}\"")))
-            }
-            Some(mirror) if !workload::is_mirrored(image, mirror) => {
+        let image_fault = workload::images(pod).find_map(|image| match workload::canonical_image(image) {
+            None => Some(waiting("InvalidImageName", format!("couldn't parse image name \"{image}\""))),
+            _ if world.header.disconnected && lack_of(world, image).is_some() => {
                 Some(waiting("ImagePullBackOff", format!("Failed to pull image \"{image}\"")))
             }
             _ => None,

@@ -16,8 +16,8 @@ use rustls::sign::CertifiedKey;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Context, Reaction, StandIn};
-use crate::cluster::{Api, trusted_authority_file};
-use crate::error::{AtPath, Attempt, Result};
+use crate::cluster::{AdmissionRoute, Api, trusted_authority_file};
+use crate::error::{AtPath, Result};
 use crate::history::Entry;
 use crate::judge::{World, may_be_injected};
 use crate::model::{Json, Key, Object, Part, Pod, network::Callback, workload};
@@ -75,7 +75,11 @@ impl Servers {
     pub fn listen(socket: &Path, switchboard: Switchboard) -> Result<Self> {
         let authority = pki::Authority::new()?;
         files::write(&trusted_authority_file(socket), authority.pem())?;
-        let listener = tunnel::serve(tokio::net::UnixListener::bind(socket).at(socket)?, switchboard.clone());
+        let listener = tunnel::serve(
+            tokio::net::UnixListener::bind(socket).at(socket)?,
+            switchboard.clone(),
+            AdmissionRoute::through(socket),
+        );
         Ok(Self { authority, switchboard, identities: HashMap::new(), looked_at: 0, _listener: listener })
     }
 
@@ -110,9 +114,7 @@ impl Servers {
         if let Some(Some(known)) = self.identities.get(&(service.key(), 0)) {
             return Ok(known.clone());
         }
-        let (certificate, key) = self.authority.issue(&format!("{}.{}.svc", service.name(), service.namespace()))?;
-        let identity =
-            Arc::new(CertifiedKey::from_der(vec![certificate.der().clone()], key.into(), &pki::crypto()).attempt("set up TLS")?);
+        let identity = self.authority.identity(&format!("{}.{}.svc", service.name(), service.namespace()))?;
         self.identities.insert((service.key(), 0), Some(identity.clone()));
         Ok(identity)
     }

@@ -1,17 +1,18 @@
 //! The API server's connections: `CONNECT` to a Service's address, and then TLS as that Service.
 
-use std::{convert::Infallible, sync::Arc};
+use std::{convert::Infallible, path::PathBuf, sync::Arc};
 
 use http::{Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::{body::Bytes, body::Incoming, ext::ReasonPhrase, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
-use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use tokio::net::UnixListener;
+use rustls::sign::CertifiedKey;
+use tokio::net::{UnixListener, UnixStream};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Backend, Switchboard, answers};
-use crate::error::{Attempt, Result};
+use crate::cluster::AdmissionRoute;
+use crate::error::{AtPath, Attempt, Result};
 
 type Reply = Response<Full<Bytes>>;
 
@@ -24,17 +25,22 @@ fn refusal(status: StatusCode, reason: &'static str) -> Reply {
 }
 
 /// Serves until the handle is dropped. A broken connection is the API server's to report.
-pub(super) fn serve(listener: UnixListener, switchboard: Switchboard) -> AbortOnDropHandle<()> {
+pub(super) fn serve(listener: UnixListener, switchboard: Switchboard, own: AdmissionRoute) -> AbortOnDropHandle<()> {
     AbortOnDropHandle::new(tokio::spawn(async move {
         while let Ok((stream, _)) = listener.accept().await {
-            let switchboard = switchboard.clone();
-            let service = service_fn(move |request| std::future::ready(Ok::<_, Infallible>(connect(&switchboard, request))));
+            let (switchboard, own) = (switchboard.clone(), own.clone());
+            let service =
+                service_fn(move |request| std::future::ready(Ok::<_, Infallible>(connect(&switchboard, &own, request))));
             tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service).with_upgrades());
         }
     }))
 }
 
-fn connect(switchboard: &Switchboard, request: Request<Incoming>) -> Reply {
+fn connect(switchboard: &Switchboard, own: &AdmissionRoute, request: Request<Incoming>) -> Reply {
+    if request.uri().host() == Some(&own.host) {
+        tokio::spawn(relay(request, own.socket.clone()));
+        return Reply::default();
+    }
     let shared = switchboard.lock();
     match shared.backends.get(request.uri().host().unwrap_or_default()) {
         Some(Backend { pods, .. }) if !pods.iter().any(|pod| shared.ready.contains(pod)) => {
@@ -48,12 +54,17 @@ fn connect(switchboard: &Switchboard, request: Request<Incoming>) -> Reply {
     }
 }
 
+async fn open(connect: Request<Incoming>) -> Result<TokioIo<hyper::upgrade::Upgraded>> {
+    hyper::upgrade::on(connect).await.map(TokioIo::new).attempt("open a tunnel")
+}
+
+async fn relay(connect: Request<Incoming>, socket: PathBuf) -> Result<()> {
+    let (mut near, mut far) = (open(connect).await?, UnixStream::connect(&socket).await.at(&socket)?);
+    tokio::io::copy_bidirectional(&mut near, &mut far).await.map(drop).at(&socket)
+}
+
 async fn tunnel(switchboard: Switchboard, identity: Arc<CertifiedKey>, connect: Request<Incoming>) -> Result<()> {
-    let builder = rustls::ServerConfig::builder_with_provider(crate::pki::crypto()).with_safe_default_protocol_versions();
-    let config =
-        builder.attempt("set up TLS")?.with_no_client_auth().with_cert_resolver(Arc::new(SingleCertAndKey::from(identity)));
-    let stream = TokioIo::new(hyper::upgrade::on(connect).await.attempt("open a tunnel")?);
-    let stream = tokio_rustls::TlsAcceptor::from(Arc::new(config)).accept(stream).await.attempt("shake hands")?;
+    let stream = crate::pki::accept(open(connect).await?, identity).await?;
     let service = service_fn(|request: Request<Incoming>| async {
         let (head, body) = request.into_parts();
         let body = serde_json::from_slice(&body.collect().await?.to_bytes()).unwrap_or_default();

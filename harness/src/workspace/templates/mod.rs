@@ -5,7 +5,7 @@
 pub mod clock;
 mod flow;
 mod library;
-mod syntax;
+pub(super) mod syntax;
 mod taint;
 #[cfg(test)]
 mod tests;
@@ -21,10 +21,12 @@ use flow::{Call, Flow};
 use library::{Library, Template};
 use taint::{Taint, foremost};
 
-/// An error names a place for each `include` on the way, outermost first.
+/// An error names a place for each `include` on the way, outermost first. Helm 4 gives each a line of its own.
 static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:template: |execution error at \()(?:(?<chart>[^\s:/]+)/)?(?<file>[^\s:]+):(?<line>\d+):(?<column>\d+)")
-        .expect("a valid pattern")
+    Regex::new(
+        r"(?:template: |execution error at \(|Error: |:\n)(?:(?<chart>[^\s:/]+)/)?(?<file>[^\s:]+):(?<line>\d+):(?<column>\d+)",
+    )
+    .expect("a valid pattern")
 });
 /// For `fail` and `required`, Helm gives the outermost place alone, and then the chart's own words.
 static RAISED: LazyLock<Regex> =

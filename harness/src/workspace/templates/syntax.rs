@@ -77,6 +77,19 @@ pub fn parse(text: &str) -> Vec<Piece> {
     pieces
 }
 
+/// Each action with its place, braces included. A comment has no piece.
+pub fn actions(text: &str) -> Vec<(Range<usize>, Option<Piece>)> {
+    let (mut reader, mut found) = (Reader { text, at: 0 }, Vec::new());
+    while let Some(start) = reader.rest().find("{{").map(|offset| reader.at + offset) {
+        reader.through("{{");
+        reader.take("- ");
+        let piece = reader.action();
+        reader.through("}}");
+        found.push((start..reader.at, piece));
+    }
+    found
+}
+
 struct Reader<'a> {
     text: &'a str,
     at: usize,

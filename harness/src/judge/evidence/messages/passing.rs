@@ -4,7 +4,8 @@ use super::{has_any, is_too_early};
 
 /// Whether these are the words of a program that lacked time, room, or an answer from another of ours.
 pub fn is_machines(message: &str) -> bool {
-    const MARKS: [&str; 22] = [
+    const MARKS: [&str; 23] = [
+        crate::model::own_webhooks::NO_ANSWER,
         "DeadlineExceeded",
         "code = Unavailable",
         "deadline exceeded",
@@ -29,7 +30,7 @@ pub fn is_machines(message: &str) -> bool {
         "signal: killed",
     ];
     // A webhook is the subject's, and a template can say anything.
-    has_any(message, &MARKS) && !has_any(message, &["webhook", "execution error at", "Error: template:"])
+    has_any(message, &MARKS) && !has_any(message, &["webhook", "execution error at", "Error: template:", "  executing \""])
 }
 
 /// Whether these words quote a Job, a Deployment or a webhook that ran out of time.
@@ -52,4 +53,10 @@ pub fn is_passing(message: &str) -> bool {
 pub fn has_no_backend(message: &str) -> bool {
     has_any(message, &["code 503", "no endpoints available", "no service port"])
         || message.contains(": service ") && message.contains(" not found")
+}
+
+/// Whether Argo CD has no Secret for an Application's destination.
+pub fn knows_no_cluster(message: &str) -> bool {
+    has_any(message, &["no clusters with this name", "has not been configured"])
+        || message.contains("cluster \"") && message.contains("\" not found")
 }

@@ -67,6 +67,7 @@ pub fn unsuitable_nodes(message: &str) -> usize {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Refuser {
     PodSecurity,
+    Constraints,
     Quota(String),
     LimitRange,
     Policy(String),
@@ -88,6 +89,7 @@ pub fn refuser(message: &str) -> Refuser {
     let by_name =
         named("webhook").map(Refuser::Webhook).or(named("policy").map(Refuser::Policy)).or(named("quota").map(Refuser::Quota));
     by_name.unwrap_or(match message {
+        _ if is_by_constraints(message) => Refuser::Constraints,
         _ if message.contains("violates PodSecurity") => Refuser::PodSecurity,
         _ if has_any(message, &[" usage per ", "limit to request ratio per"]) => Refuser::LimitRange,
         _ if message.contains(" is invalid: ") => Refuser::Validation,
@@ -96,9 +98,29 @@ pub fn refuser(message: &str) -> Refuser {
     })
 }
 
-/// A refusal without the controller's preamble, whose pod name is new each time.
-pub fn refusal_words(message: &str) -> &str {
-    message.split_once(" is forbidden: ").map_or(message, |(_, words)| words)
+/// Whether OpenShift's SecurityContextConstraints said this.
+pub fn is_by_constraints(message: &str) -> bool {
+    let marks = ["security context constraint", "openshift.io/sa.scc.", "required scc", " SCC ", "SecurityContextConstraints"];
+    message.contains(" is forbidden: ") && has_any(message, &marks)
+}
+
+const UNUSABLE: &str = ": Forbidden: not usable by user or serviceaccount";
+static UNUSABLE_ONES: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r#"provider "[^"]+"{UNUSABLE}(?:, )?"#)));
+
+pub fn is_unusable(message: &str, constraint: &str) -> bool {
+    message.contains(&format!("provider \"{constraint}\"{UNUSABLE}"))
+}
+
+/// A refusal without the controller's preamble, whose pod name is new each time, and with the constraints that had no say counted.
+pub fn refusal_words(message: &str) -> String {
+    let words = message.split_once(" is forbidden: ").map_or(message, |(_, words)| words);
+    match UNUSABLE_ONES.find_iter(words).count() {
+        0 | 1 => words.into(),
+        count => {
+            let rest = UNUSABLE_ONES.replace_all(words, "").replace(", ]", "]");
+            format!("{rest}; {count} other constraints are not usable by user or serviceaccount")
+        }
+    }
 }
 
 /// The field of a pod template that a refusal is about, as far as its words tell.

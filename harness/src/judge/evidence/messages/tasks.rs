@@ -64,6 +64,12 @@ static INVALID: LazyLock<Regex> = LazyLock::new(|| {
         r"is invalid: |cannot be handled as a|unknown field|field not declared in schema|failed to create typed patch|error validating data|cannot unmarshal|resource name may not be empty",
     )
 });
+/// The last form is for a group and version that exist, with other kinds.
+static NO_KIND: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"The Kubernetes API could not find|no matches for kind|could not find the requested resource|\b[A-Z][\w.-]* "" not found"#,
+    )
+});
 static ABSENT: LazyLock<[(&str, &str, Regex); 4]> = LazyLock::new(|| {
     [
         ("", "Namespace", r#"namespaces "(?<name>[^"]+)" not found"#),
@@ -114,10 +120,7 @@ pub fn classify(message: &str) -> Cause {
         Cause::Nameless
     } else if message.contains("could not find version") {
         Cause::NoVersion
-    } else if ["The Kubernetes API could not find", "no matches for kind", "could not find the requested resource"]
-        .iter()
-        .any(|mark| message.contains(mark))
-    {
+    } else if NO_KIND.is_match(message) {
         Cause::NoKind
     } else if let Some(key) = absent_object(message) {
         Cause::Lacks(key)
@@ -249,6 +252,7 @@ mod tests {
                 r#"pods "p" is forbidden: no PriorityClass with name urgent was found"#,
                 Cause::Lacks(Key::new("scheduling.k8s.io", "PriorityClass", "", "urgent")),
             ),
+            (r#"Tuning.operator.example.io "" not found"#, Cause::NoKind),
             (r#"secrets is forbidden: User "u" cannot create resource "secrets""#, Cause::Forbidden),
             (r#"admission webhook "w" denied the request: field is immutable"#, Cause::Other),
             (

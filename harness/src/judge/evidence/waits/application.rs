@@ -2,8 +2,8 @@
 
 use super::retry::lacked_by;
 use super::{Analysis, LULL, Obstacle, State, Vertex, Wait, has_been_silent, timers};
-use crate::judge::evidence::{World, convergence, hydration, removal, rollout, webhooks, words::some_of};
-use crate::model::{ARGO, App, Json, Key, ManagedResource, Object, Task, has_sync_option, position};
+use crate::judge::evidence::{World, convergence, graph::Join, hydration, removal, revisions, rollout, webhooks, words::some_of};
+use crate::model::{App, Json, Key, ManagedResource, Object, Task, has_sync_option, position};
 
 /// How long the controller may take to look at an Application at all, in milliseconds.
 const FIRST_LOOK: u64 = 20_000;
@@ -13,6 +13,7 @@ const SECOND_LOOK: u64 = 2 * LULL;
 const SECOND_LISTING: u64 = 25_000;
 /// A sync shows nothing while it applies one large object.
 const ONE_APPLY: u64 = 45_000;
+pub(super) const OWN_ARGO_CD: &str = "Check it as a root of its own";
 
 impl Analysis<'_> {
     pub(super) fn application(&mut self, key: &Key) -> Vertex {
@@ -24,20 +25,24 @@ impl Analysis<'_> {
         let Some(app) = world.objects.get(key).map(App).filter(|app| !convergence::is_settled(world, *app)) else {
             return moving("is settling");
         };
+        if world.is_away(key) {
+            // Its spoke says whether it moves, and why not.
+            return Vertex::new(State::Waiting(Join::All, Vec::new()), format!("{key} has not converged on its cluster"));
+        }
         if let Some(doubt) = hydration::doubt_about(world, key) {
             return Vertex::new(State::Undecided, doubt);
         }
-        if key.namespace != world.header.argocd_namespace {
-            let (theirs, ours) = (&key.namespace, &world.header.argocd_namespace);
-            return undecided(format!(
-                "is not in {ours}, the only namespace that Argo CD watches here. Run with --argocd-instance {theirs}"
-            ));
+        if let Some(why) = why_not_ours(world, app).or_else(|| revisions::doubt(world, app.0)) {
+            return undecided(why);
         }
         if app.0.annotation("argocd.argoproj.io/skip-reconcile") == Some("true") {
             return undecided("is annotated skip-reconcile, so no controller watches it. Remove that".into());
         }
         if app.0.is_terminating() {
             return moving("is being deleted");
+        }
+        if hydration::is_pending(world, app) {
+            return self.hydration(app);
         }
         if let Some(error) = app.errors().find(|condition| condition.kind() != "SyncError") {
             // A rejected task names the object, which the comparison's error does not.
@@ -68,8 +73,12 @@ impl Analysis<'_> {
             "Failed" | "Error" if app.operation_is_current() || app.sync() == "Synced" => self.given_up(app),
             _ if app.sync() == "Synced" => self.unhealthy_resources(app),
             _ if let Some(turn) = rollout::turn(world, app) => super::turn::of_application(key, turn),
-            _ if !app.is_automated() && key != &world.root && rollout::set_of(world, app).is_none() => {
-                undecided("needs a manual sync. Give it `syncPolicy.automated`".into())
+            _ if !app.is_automated()
+                && key != &world.root
+                && rollout::set_of(world, app).is_none()
+                && !app.has_synced_in_full() =>
+            {
+                undecided("needs a manual sync, and has had none. Give it `syncPolicy.automated`".into())
             }
             _ if app.phase() != "Succeeded" || !app.operation_is_current() => self.unsynced(app),
             _ if app.heals_itself() => self.unsynced(app),
@@ -86,7 +95,9 @@ impl Analysis<'_> {
             self.world.objects.get(&resource.key()).is_some_and(|live| has_sync_option(live, "Prune=false"))
         };
         let key = app.0.key();
-        if needs_pruning && (!app.prunes() || differing().all(is_protected)) {
+        if needs_pruning
+            && (!app.prunes() && (!app.was_synced_by_hand() || key == self.world.root) || differing().all(is_protected))
+        {
             let extra = some_of(differing().map(ManagedResource::key));
             return Vertex::new(
                 State::Undecided,
@@ -94,8 +105,7 @@ impl Analysis<'_> {
             );
         }
         let (world, says) = (self.world, format!("{key} is OutOfSync"));
-        let project = world.objects.get(&Key::new(ARGO, "AppProject", &key.namespace, app.project()));
-        match project.filter(|project| project.has("/spec/syncWindows/0")) {
+        match world.project_of(app).filter(|project| project.has("/spec/syncWindows/0")) {
             // Self-heal backs off for up to five minutes.
             _ if app.heals_itself() && app.phase() == "Succeeded" && app.operation_is_current() => {
                 Vertex::new(State::Moving, says)
@@ -162,6 +172,27 @@ impl Analysis<'_> {
             true => Vertex::idle(self.world, &key, SECOND_LOOK, says),
             false => Vertex::all(unhealthy.into_iter().map(Wait::Ready).collect(), says),
         }
+    }
+}
+
+/// An Application in another namespace may be meant for another Argo CD. Only a project with `sourceNamespaces` says otherwise.
+fn why_not_ours(world: &World, app: App) -> Option<String> {
+    if !world.has_argocd() && !world.is_visiting(&app.0.key()) {
+        return Some(format!("is for an Argo CD on its own cluster, and none runs there. {OWN_ARGO_CD}"));
+    }
+    let (theirs, ours) = (app.0.namespace(), &world.header.argocd_namespace);
+    let is_invited = world.project_of(app).is_some_and(|project| project.has("/spec/sourceNamespaces/0"));
+    let flag = super::flags::moving_argocd(world, theirs);
+    match (world.is_watched(theirs), theirs == ours || is_invited) {
+        (true, true) => None,
+        (true, false) => Some(format!(
+            "is not in {ours}, and no AppProject {} there has `sourceNamespaces`. List {theirs} in those, or run with {flag}",
+            app.project()
+        )),
+        (false, _) if world.features.application_namespaces.is_empty() => {
+            Some(format!("is not in {ours}, the only namespace that Argo CD watches here. Run with {flag}"))
+        }
+        (false, _) => Some(format!("is in a namespace that Argo CD does not watch here. Run with {flag}")),
     }
 }
 

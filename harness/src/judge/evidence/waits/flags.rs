@@ -12,6 +12,14 @@ pub fn prerequisite(object: &Value) -> String {
     format!("--prerequisite {}", shell_words([object.to_string()]))
 }
 
+/// The instance's name decides where Argo CD is, unless the user has set the two apart.
+pub fn moving_argocd(world: &World, namespace: &str) -> String {
+    let home = &world.header.argocd_namespace;
+    let follows_its_name =
+        [format!(":{home}-argocd-"), ":argocd:argocd-".into()].iter().any(|mark| world.header.controller.contains(mark));
+    format!("--argocd-{} {namespace}", if follows_its_name { "instance" } else { "namespace" })
+}
+
 /// A Secret or ConfigMap with a dummy value for each key that pods ask of it.
 pub fn dummy(world: &World, key: &Key) -> Option<Value> {
     let field = match key.kind.as_str() {

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::{Analysis, State, Vertex, Wait, flags, producers};
+use super::{Analysis, State, Vertex, Wait, flags, producers, secrets::makers};
 use crate::judge::evidence::rbac::{self, Action, plural};
-use crate::judge::evidence::{World, convergence, graph::Join, words::named, words::some_of};
+use crate::judge::evidence::{World, convergence, graph::Join, platform, secrets, words::named, words::some_of};
+use crate::model::secrets::Order;
 use crate::model::workload::{self, Need};
-use crate::model::{App, Definition, EXTENSIONS, Json, Key, Object, Pod, Workload, position};
+use crate::model::{App, Definition, EXTENSIONS, Json, Key, Object, Part, Pod, Workload, openshift::olm, position};
 
 fn mentions(value: &Value, name: &str) -> bool {
     match value {
@@ -28,6 +29,10 @@ impl Analysis<'_> {
         if is_made_by_kubernetes(world, need) {
             return Vertex::new(State::Moving, format!("Kubernetes is about to provide {need}"));
         }
+        let makers = makers(world, need);
+        if makers.is_at_work {
+            return Vertex::new(State::Moving, format!("a stand-in may be about to provide {need}"));
+        }
         let makes_it =
             |(_, manifest): &(&Key, &Object)| manifest.key() == *key && need.is_met_by(manifest) && position(manifest).is_some();
         let renderers: Vec<_> = world.manifests().filter(makes_it).collect();
@@ -38,18 +43,22 @@ impl Analysis<'_> {
         };
         let mut waits: Vec<_> =
             renderers.iter().filter(|(app, _)| is_at_work(app)).map(|(app, _)| Wait::App((*app).clone())).collect();
+        waits.extend(makers.waits);
         if key.kind == "Namespace" {
             let creates_it = |app: &App| app.destination_namespace() == key.name && app.has_sync_option("CreateNamespace=true");
             waits.extend(world.apps().filter(creates_it).map(|app| Wait::App(app.0.key())));
         }
         let verbs: &[&str] = if world.objects.get(key).is_some() { &["update", "patch", "create"] } else { &["create", "patch"] };
         let action = Action::new(verbs, &key.group, &plural(world, key), &key.namespace, &key.name);
-        let producers = self.producers(&Wait::Missing(need.clone()), &action);
-        let is_blocked = |node: &Wait| matches!(node, Wait::Producer(workload, _) if cannot_start_without(world, workload, need));
-        let producers: Vec<_> = producers.into_iter().filter(|producer| !is_blocked(producer)).collect();
+        let is_spoken_for = key.is("", "Secret") && secrets::sole_maker(world, key).is_some();
+        let mut producers = if is_spoken_for { Vec::new() } else { self.producers(&Wait::Missing(need.clone()), &action) };
+        producers.retain(|producer| {
+            let workload = producer.subject(world);
+            !cannot_start_without(world, &workload, need) && !secrets::is_played(world, &workload, key)
+        });
         let request =
             request_for(world, key).map(|request| format!("the controller of {request} might create it, and none runs here"));
-        let elsewhere = request.or_else(|| self.stubbed_children().filter(|_| renderers.is_empty()));
+        let elsewhere = request.or_else(|| self.stubbed_children().filter(|_| renderers.is_empty())).filter(|_| !is_spoken_for);
         // An object that asks for it is a better lead than a simulated workload that merely has the right.
         let way_out =
             if producers.is_empty() || world.runs_containers() { "Supply it: " } else { "Use --provider kind, or supply it: " };
@@ -58,6 +67,10 @@ impl Analysis<'_> {
             return Vertex::undecided(format!("{need} is missing; {lead}. {way_out}{}", flags::supplying(world, key)));
         }
         let fate = match renderers.first() {
+            None if let Some(order) = secrets::omitter(world, need) => {
+                let keys = some_of(world.objects.get(key).iter().flat_map(|live| live.entries("/data")).map(|(name, _)| name));
+                format!("does not exist: {} gives it only {keys}", named(world, &order.object.key()))
+            }
             Some((app, _)) if failed_to_apply(world, app, key) => {
                 "was refused, and only a retry of the sync would create it".into()
             }
@@ -84,18 +97,17 @@ impl Analysis<'_> {
         }
         let mut waits: Vec<_> =
             world.manifests().filter(|(_, manifest)| defines(manifest)).map(|(app, _)| Wait::App(app.clone())).collect();
-        // OLM would install an operator for a Subscription, and with it definitions.
-        let subscriptions =
-            world.objects.of_kind("operators.coreos.com", "Subscription").filter(|_| world.header.openshift_stubs);
-        let subscriptions = Some(some_of(subscriptions.map(Object::key))).filter(|names| !names.is_empty());
-        let elsewhere =
-            subscriptions.map(|names| format!("{names} may bring it, but OLM is a stub here")).or(self.stubbed_children());
+        let (subscriptions, lead) = super::platform::for_kind(world, kind);
+        waits.extend(subscriptions);
+        let elsewhere = lead.or(self.stubbed_children());
         let defining = Action::new(&["create"], EXTENSIONS, "customresourcedefinitions", "", "");
         let producers = self.producers(&Wait::Kind(kind.clone()), &defining);
         waits.extend(producers::likeliest(world, producers, &kind.group, elsewhere.is_some() && waits.is_empty()));
         if let Some(lead) = elsewhere.filter(|_| waits.is_empty()) {
-            let way_out =
-                format!("Supply its CRD with --prerequisite FILE, or a lenient one: {}", flags::definition(world, kind));
+            let way_out = match secrets::declaring(world, kind) {
+                Some(flag) => format!("If users' clusters have its operator, add {flag}"),
+                None => format!("Supply its CRD with --prerequisite FILE, or a lenient one: {}", flags::definition(world, kind)),
+            };
             return Vertex::undecided(format!("the kind {}.{} is not defined; {lead}. {way_out}", kind.kind, kind.group));
         }
         waits.extend(self.unseen_applications());
@@ -107,14 +119,17 @@ impl Analysis<'_> {
         let world = self.world;
         let is_unborn = |object: &Object| object.kind().starts_with("Application") && world.objects.get(&object.key()).is_none();
         let parents = world.manifests().filter(|(_, object)| is_unborn(object)).map(|(app, _)| app.clone());
-        let unread = world.apps().map(|app| app.0.key()).filter(|app| !world.renders.contains_key(app) && !world.is_stubbed(app));
+        let unread = world
+            .apps()
+            .map(|app| app.0.key())
+            .filter(|app| !world.renders.contains_key(app) && !world.is_stubbed(app) && !world.is_away(app));
         parents.chain(unread).collect::<BTreeSet<_>>().into_iter().map(Wait::App).collect()
     }
 
     /// The children that were stood in for. Nobody knows what they would have created.
     fn stubbed_children(&self) -> Option<String> {
         let world = self.world;
-        let stubbed: Vec<_> = world.apps().map(|app| app.0.key()).filter(|key| world.is_stubbed(key)).collect();
+        let stubbed: Vec<_> = world.stubbed_children().collect();
         (!stubbed.is_empty() && world.trusts_silence()).then(|| format!("the stubbed child {} may bring it", some_of(stubbed)))
     }
 
@@ -124,21 +139,29 @@ impl Analysis<'_> {
         let is_unreached = |manifest: &&Object| position(manifest).is_some() && !world.ever_live.contains(&manifest.key());
         let is_defined = |key: &Key| {
             let defines = |(_, manifest)| Definition::of(manifest).is_some_and(|definition| definition.defines(key));
-            key.is_built_in() || world.definition_of(key).is_some() || world.manifests().any(defines)
+            let is_declared =
+                world.header.operators.iter().flat_map(|package| &package.kinds).any(|own| key.is(&own.group, &own.kind));
+            key.is_built_in() || world.definition_of(key).is_some() || world.manifests().any(defines) || is_declared
         };
         let mut lacked = BTreeMap::new();
         for manifest in world.manifests().map(|(_, manifest)| manifest).filter(|_| world.trusts_silence()).filter(is_unreached) {
             let key = manifest.key();
             let kind = Key::new(&key.group, &key.kind, "", "");
             if !is_defined(&key) {
-                let flag = flags::definition(world, &kind);
+                let flag = secrets::declaring(world, &kind).unwrap_or_else(|| flags::definition(world, &kind));
                 let says = format!("{key} will need the kind {}.{} too: {flag}", kind.kind, kind.group);
                 lacked.entry(Wait::Kind(kind)).or_insert(says);
             }
             let unmet = Workload::of(manifest).map(|found| workload::unmet(&found.pod(), &world.objects)).unwrap_or_default();
             for Need { object, .. } in unmet.into_iter().map(|unmet| unmet.need) {
                 let has_maker = world.started_pods.values().any(|(pod, _)| rbac::may_create(world, pod, &object));
-                if world.rendered(&object).is_none() && !object.is_automatic() && (!has_maker || !world.runs_containers()) {
+                let is_ordered = !makers(world, &Need::whole(object.clone())).waits.is_empty();
+                if world.rendered(&object).is_none()
+                    && !is_ordered
+                    && !object.is_automatic()
+                    && !platform::is_automatic(world, &object)
+                    && (!has_maker || !world.runs_containers())
+                {
                     let says = format!("{key} will need {object} too: {}", flags::supplying(world, &object));
                     lacked.entry(Wait::Missing(Need::whole(object))).or_insert(says);
                 }
@@ -178,15 +201,20 @@ pub fn request_for(world: &World, key: &Key) -> Option<Key> {
     let asks = |(found, object): &(&Key, &Object)| {
         // These describe a workload; no controller makes anything of them that a pod could need.
         let is_passive = ["Monitor", "Rule", "Route", "OperatorGroup"].iter().any(|suffix| found.kind.ends_with(suffix));
-        let is_foreign = !found.is_built_in() && found.group != crate::model::ARGO && !is_passive;
-        let is_annotated =
-            object.entries("/metadata/annotations").any(|(name, value)| name.contains("secret") && *value == *key.name);
+        // What has a stand-in has made all that it will. Only the operator behind a Subscription may do more.
+        let is_spent = platform::is_attended(world, found) && !olm::is_installed(object);
+        let is_foreign = !found.is_built_in() && found.group != crate::model::ARGO && !is_passive && !is_spent;
+        let is_unanswered = |name: &str| !(world.has_stand_in(Part::ServiceCa) && name.contains("openshift.io/"));
+        let is_annotated = object
+            .entries("/metadata/annotations")
+            .any(|(name, value)| name.contains("secret") && is_unanswered(name) && *value == *key.name);
         let is_serving = found.kind == "Service" && is_annotated;
         let is_injected = *found == key
             && object
                 .entries("/metadata/annotations")
                 .chain(object.entries("/metadata/labels"))
-                .any(|(name, _)| name.contains("inject"));
+                .any(|(name, _)| name.contains("inject") && is_unanswered(name));
+        let is_answered = || Order::of(object).is_some_and(|order| !order.has_other_target() && secrets::is_ours(world, order));
         found.namespace == key.namespace
             && (is_serving
                 || is_injected
@@ -194,7 +222,8 @@ pub fn request_for(world: &World, key: &Key) -> Option<Key> {
                     && (found.kind == "Subscription"
                         || found.name == key.name
                         || key.name.starts_with(&format!("{}-", found.name))
-                        || mentions(&object["spec"], &key.name)))
+                        || mentions(&object["spec"], &key.name))
+                    && !is_answered())
     };
     world.objects.iter().find(asks).map(|(found, _)| found.clone())
 }

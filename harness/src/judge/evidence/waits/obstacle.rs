@@ -31,6 +31,11 @@ pub enum Obstacle {
         why: String,
     },
     FailingProbes(Key),
+    /// OLM does nothing about a Subscription, and says little or nothing.
+    Uninstalled {
+        key: Key,
+        why: String,
+    },
     /// Admission or the kubelet turns the workload's pods away.
     PodRefused {
         key: Key,
@@ -60,7 +65,7 @@ pub enum Obstacle {
 impl Obstacle {
     /// Whether it would be there however the rest of the subject fared.
     pub fn is_its_own_cause(&self) -> bool {
-        matches!(self, Self::PodRefused { .. } | Self::Unplaceable { .. } | Self::LateTimer { .. })
+        matches!(self, Self::PodRefused { .. } | Self::Unplaceable { .. } | Self::LateTimer { .. } | Self::Uninstalled { .. })
     }
 }
 

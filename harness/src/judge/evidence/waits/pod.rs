@@ -179,8 +179,11 @@ fn late_probe(world: &World, pod: Pod, owner: &Key) -> Option<Vertex> {
 
 fn pull_failure(world: &World, pod: Pod, owner: &Key, image: &str) -> Vertex {
     let is_listed = workload::is_mirrored(image, &world.mirror);
-    if world.header.disconnected && !is_listed {
+    if world.header.disconnected && crate::judge::evidence::platform::lack_of(world, image).is_some() {
         return Vertex::reported_elsewhere();
+    } else if world.header.disconnected && !is_listed {
+        let way_out = "Add it to --mirror-list under that name too";
+        return Vertex::undecided(format!("{owner} needs {image}, and these nodes do not follow mirror sets. {way_out}"));
     }
     let warnings = world.warnings_about(&pod.0.key());
     let last = warnings.iter().rev().find_map(|event| Some((messages::pull_failure(event.message())?, brief(event.message()))));

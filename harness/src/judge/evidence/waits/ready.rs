@@ -1,8 +1,8 @@
 //! What a live object needs before it is healthy.
 
-use super::{Analysis, LULL, Obstacle, State, Vertex, Wait, has_been_silent};
+use super::{Analysis, LULL, Obstacle, State, Vertex, Wait, has_been_silent, secrets};
 use crate::judge::evidence::words::{brief, last_said, named, some_of};
-use crate::judge::evidence::{graph::Join, messages, rbac::Action, removal, unattended, webhooks};
+use crate::judge::evidence::{graph::Join, messages, platform, rbac::Action, removal, unattended, webhooks};
 use crate::model::workload::{self, Need};
 use crate::model::{ARGO, Condition, Json, Key, Object};
 
@@ -37,12 +37,14 @@ impl Analysis<'_> {
         match (key.group.as_str(), key.kind.as_str()) {
             (ARGO, "Application") => Vertex::all(vec![Wait::App(key.clone())], ""),
             (ARGO, "ApplicationSet") => self.application_set(object),
-            ("", "Pod") => self.pod(object),
+            ("", "Pod") => secrets::unless_fed_dummies(world, object, self.pod(object)),
             (_, kind) if object.is_terminating() && world.trusts_silence() => {
                 Vertex::idle(world, key, if kind == "Namespace" { 2 * PERIOD } else { LULL }, format!("{key} is being deleted"))
             }
             ("", "PersistentVolumeClaim") => self.claim(object),
             ("apiregistration.k8s.io", _) => self.aggregated_api(object),
+            _ if platform::is_attended(world, key) => self.platform_object(object),
+            _ if let Some(vertex) = self.order(object) => vertex,
             _ if !key.is_built_in() => self.custom_resource(object, degraded),
             _ if workload::pod_template(object).is_some() => self.workload(object),
             (group, _) => {
@@ -66,9 +68,17 @@ impl Analysis<'_> {
     fn application_set(&self, set: &Object) -> Vertex {
         let (key, ours) = (set.key(), &self.world.header.argocd_namespace);
         match Condition::of(set, "ErrorOccurred").filter(|error| error.is_true()) {
+            _ if !self.world.has_argocd() => Vertex::undecided(format!(
+                "{key} is for an Argo CD on its own cluster, and none runs there. {}; or stand in for it with --stub-child {}",
+                super::application::OWN_ARGO_CD,
+                key.name
+            )),
             _ if key.namespace != *ours => Vertex::new(
                 State::Undecided,
-                format!("{key} is not in {ours}, so no controller watches it. Run with --argocd-instance {}", key.namespace),
+                format!(
+                    "{key} is not in {ours}, so no controller watches it. Run with {}",
+                    super::flags::moving_argocd(self.world, &key.namespace)
+                ),
             ),
             Some(error) if messages::is_machines(error.message()) && self.world.trusts_silence() => {
                 let why = format!("{key} could not generate its Applications: {}", brief(error.message()));

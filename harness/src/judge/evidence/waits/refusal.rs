@@ -3,7 +3,8 @@
 use super::{Analysis, Obstacle, State, Vertex, Wait};
 use crate::judge::evidence::messages::{self, Refuser};
 use crate::judge::evidence::{World, rbac, rbac::Action, webhooks, words::named};
-use crate::model::{ADMISSION, Event, Json, Key, Object, Pod, Workload, workload::Need};
+use crate::model::openshift::{SCC, SECURITY};
+use crate::model::{ADMISSION, Event, Json, Key, Object, Pod, RBAC, Workload, workload::Need};
 
 /// An Event is written a little after what it reports, in milliseconds.
 const EVENT_LAG: u64 = 700;
@@ -52,17 +53,9 @@ impl Analysis<'_> {
             return ailing;
         }
         let mut helpers = Vec::new();
-        for ground in &grounds {
-            let verbs = Action::new(
-                &["update", "patch", "delete"],
-                &ground.group,
-                &rbac::plural(world, ground),
-                scope_of(ground),
-                &ground.name,
-            );
-            helpers.extend(
-                self.producers(&Wait::Ready(key.clone()), &verbs).into_iter().map(|helper| (helper.subject(world), ground)),
-            );
+        for (cure, ground) in cures(world, key, &refuser, grounds) {
+            let able = self.producers(&Wait::Ready(key.clone()), &cure);
+            helpers.extend(able.into_iter().map(|helper| (helper.subject(world), ground.clone())));
         }
         for (helper, ground) in helpers {
             let Some((pod, _)) = world.started_pods.values().find(|(_, workload)| *workload == helper) else {
@@ -71,7 +64,9 @@ impl Analysis<'_> {
                     _ => continue,
                 }
             };
-            let names_it = pod["spec"]["containers"].to_string().contains(&format!("{:.5}", rbac::plural(world, ground)));
+            let command = pod["spec"]["containers"].to_string();
+            let names_it = command.contains(&stem(&rbac::plural(world, &ground)))
+                || refuser == Refuser::Constraints && command.contains("scc");
             match world.runs_containers() {
                 true => return ailing,
                 // An operator that may change anything was not written to change this.
@@ -98,6 +93,27 @@ fn last_refusal<'a>(world: &'a World, workload: &'a Key) -> Option<Event<'a>> {
     world.warnings_about(workload).into_iter().rfind(is_refusal).or(earlier)
 }
 
+/// As much of a resource's name as its short forms share.
+fn stem(plural: &str) -> String {
+    format!("{plural:.5}")
+}
+
+/// The requests that could lift a refusal, each with what it would change.
+fn cures(world: &World, workload: &Key, refuser: &Refuser, mut grounds: Vec<Key>) -> Vec<(Action, Key)> {
+    let mut cures = Vec::new();
+    if *refuser == Refuser::Constraints {
+        // Whoever may grant one constraint is taken to be able to grant any.
+        grounds = vec![Key::new(RBAC, "RoleBinding", &workload.namespace, "*"), Key::new(SECURITY, SCC, "", "anyuid")];
+        let binding = Action::new(&["create"], RBAC, "rolebindings", &workload.namespace, "");
+        cures.push((binding, grounds.remove(0)));
+    }
+    let changing = |ground: Key| {
+        let (verbs, plural) = (["update", "patch", "delete"], rbac::plural(world, &ground));
+        (Action::new(&verbs, &ground.group, &plural, scope_of(&ground), &ground.name), ground)
+    };
+    cures.into_iter().chain(grounds.into_iter().map(changing)).collect()
+}
+
 /// A Namespace counts as being inside itself.
 fn scope_of(key: &Key) -> &str {
     if key.kind == "Namespace" { &key.name } else { &key.namespace }
@@ -112,6 +128,10 @@ fn grounds(world: &World, workload: &Key, refuser: &Refuser) -> Vec<Key> {
     };
     match refuser {
         Refuser::PodSecurity => vec![namespace],
+        Refuser::Constraints => {
+            let rights = ["Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", SCC].map(of_kind);
+            [rights.concat(), vec![namespace]].concat()
+        }
         Refuser::Quota(name) => [vec![Key::new("", "ResourceQuota", &workload.namespace, name)], of_kind("LimitRange")].concat(),
         Refuser::LimitRange => of_kind("LimitRange"),
         Refuser::Policy(name) => {
@@ -121,5 +141,13 @@ fn grounds(world: &World, workload: &Key, refuser: &Refuser) -> Vec<Key> {
             [vec![policy, namespace], of_kind("ValidatingAdmissionPolicyBinding"), parameters].concat()
         }
         _ => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_short_plural_is_its_own_stem() {
+        assert_eq!(["pods", "resourcequotas"].map(super::stem), ["pods", "resou"]);
     }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Analysis, Obstacle, State, Wait};
+use super::{Analysis, Obstacle, State, Vertex, Wait, source::doubt_about_generator};
 use crate::judge::evidence::graph::Join;
 use crate::judge::evidence::messages::{Cause, cause, is_machines, is_too_hasty};
-use crate::judge::evidence::{World, words::brief};
+use crate::judge::evidence::{World, words::brief, words::some_of};
 use crate::model::{App, Key, Task, Workload};
 
 #[derive(Default)]
@@ -15,6 +15,8 @@ pub struct Stall {
     pub deadlocks: Vec<Vec<Wait>>,
     /// Why this cluster cannot tell.
     pub undecided: Vec<String>,
+    /// Sources that this machine could not get.
+    pub unreachable: Vec<String>,
     /// Faults of the machine.
     pub broken: Vec<String>,
     /// What was still failing beside a proved fault, and may be its consequence.
@@ -30,6 +32,13 @@ impl Analysis<'_> {
             (Vec::new(), self.first(|state| matches!(state, State::Moving | State::Ailing(_))).is_some());
         self.find_deadlocks(&mut stall);
         for (wait, vertex) in &self.vertices {
+            let doubt = match &vertex.state {
+                State::Still(Obstacle::Generator { set, message }) | State::Ailing(Obstacle::Generator { set, message }) => {
+                    doubt_about_generator(self.world, set, message)
+                }
+                _ => None,
+            };
+            let vertex = doubt.as_ref().unwrap_or(vertex);
             match &vertex.state {
                 State::Failed(obstacle) => {
                     is_explained = true;
@@ -39,24 +48,44 @@ impl Analysis<'_> {
                 State::Ailing(_) | State::Still(_) | State::Undecided | State::Broken if self.bystanders.contains(wait) => {
                     stall.asides.push(vertex.says.clone())
                 }
-                State::Still(obstacle) if !has_mover => still.push(obstacle.clone()),
+                State::Still(obstacle) if !has_mover => still.push((wait, obstacle.clone())),
                 State::Still(Obstacle::Silent { .. }) => {}
-                State::Ailing(obstacle) | State::Still(obstacle) => ailing.push(obstacle.clone()),
+                State::Ailing(obstacle) | State::Still(obstacle) => ailing.push((wait, obstacle.clone())),
+                State::Undecided if vertex.is_unreachable() => stall.unreachable.push(vertex.says.clone()),
                 State::Undecided => stall.undecided.push(vertex.says.clone()),
                 State::Broken => stall.broken.push(vertex.says.clone()),
+                State::Waiting(Join::Any, makers) if !makers.is_empty() && makers.iter().all(|one| self.is_unrendered(one)) => {
+                    let apps = some_of(makers.iter().map(|maker| maker.subject(self.world)));
+                    stall.undecided.push(format!("{}, unless {apps} would, which could not be rendered", vertex.says));
+                }
                 State::Moving | State::Waiting(..) => {}
             }
         }
         // With any of those, what is still slow or ailing is most likely their consequence.
         let has_cause = !(stall.obstacles.is_empty() && stall.deadlocks.is_empty());
-        if !is_explained && !has_cause && stall.undecided.is_empty() && stall.broken.is_empty() {
+        if !is_explained && !has_cause && stall.broken.is_empty() {
+            let is_away = |wait: &Wait| matches!(wait, Wait::App(app) if self.world.is_away(app));
+            let has_doubt = self.vertices.keys().any(is_away) || !stall.undecided.is_empty() || !stall.unreachable.is_empty();
+            let is_blind = has_doubt || !self.world.set_aside.is_empty();
+            let [still, ailing] = [still, ailing].map(|found| {
+                let own = found.into_iter().filter(|(wait, obstacle)| !is_blind || self.stands_alone(wait, obstacle));
+                own.map(|(_, obstacle)| obstacle).collect::<Vec<_>>()
+            });
             // A failure with a name says more than the silence around it, and a failed sync is what follows from either.
             let rank =
                 |obstacle: &Obstacle| (matches!(obstacle, Obstacle::Silent { .. }), matches!(obstacle, Obstacle::Sync { .. }));
             match still.iter().map(rank).min() {
                 Some(best) => stall.obstacles.extend(still.into_iter().filter(|obstacle| rank(obstacle) == best)),
-                None => self.run_out_of_time(ailing, &mut stall),
+                None if !is_blind || !ailing.is_empty() => self.run_out_of_time(ailing, is_blind, &mut stall),
+                None if has_doubt => {}
+                None => stall.undecided.push(format!(
+                    "the other Applications did not converge, and may need what {} would have brought",
+                    some_of(&self.world.set_aside)
+                )),
             }
+        } else if stall.broken.is_empty() {
+            let apart = still.into_iter().filter(|(wait, obstacle)| self.stands_alone(wait, obstacle) && self.is_apart(wait));
+            stall.obstacles.extend(apart.map(|(_, obstacle)| obstacle));
         }
         if !stall.undecided.is_empty() {
             stall.undecided.extend(self.lacked_later());
@@ -64,6 +93,50 @@ impl Analysis<'_> {
         let ours = stall.obstacles.iter().filter_map(|obstacle| machine_fault(self.world, obstacle));
         stall.broken.extend(ours.collect::<Vec<_>>());
         stall
+    }
+
+    /// Whether it is an Application that has failed before it showed what it would create.
+    fn is_unrendered(&self, wait: &Wait) -> bool {
+        let has_failed = self.vertices.get(wait).is_some_and(|vertex| matches!(vertex.state, State::Failed(_)));
+        has_failed && matches!(wait, Wait::App(app) if !self.world.renders.contains_key(app)) && self.world.trusts_silence()
+    }
+
+    /// Whether an Application waits for this, and for nothing that has failed or is missing. One child's fault hides no other's.
+    fn is_apart(&self, wait: &Wait) -> bool {
+        let (graph, all) = (self.graph(), self.vertices.keys().cloned().collect());
+        let reaches = |top: &Wait, leaf: &Wait| top == leaf || graph.path(top, leaf, &all).is_some();
+        let is_a_cause = |(other, vertex): &(&Wait, &Vertex)| match &vertex.state {
+            State::Failed(_) => true,
+            State::Still(obstacle) => obstacle.is_its_own_cause(),
+            _ => matches!(other, Wait::Missing(_) | Wait::Kind(_)),
+        };
+        let causes: Vec<_> = self.vertices.iter().filter(is_a_cause).map(|(cause, _)| cause).collect();
+        let mut tops = self.vertices.keys().filter(|top| matches!(top, Wait::App(app) if *app != self.world.root));
+        let may_follow = self.world.runs_containers() && matches!(wait, Wait::Ready(_));
+        !may_follow && tops.any(|top| reaches(top, wait) && !causes.iter().any(|cause| reaches(top, cause)))
+    }
+
+    /// Whether a failure counts although something else is undecided: it has a name, and an Application that waits for it
+    /// lacks nothing that is in doubt. A child that cannot be judged excuses nobody else.
+    fn stands_alone(&self, wait: &Wait, obstacle: &Obstacle) -> bool {
+        let is_of_a_program = matches!(obstacle, Obstacle::Unhealthy { .. } | Obstacle::FailingProbes(_));
+        let has_name = is_of_a_program
+            || matches!(obstacle, Obstacle::Sync { .. } | Obstacle::PodRefused { .. } | Obstacle::Generator { .. });
+        let in_doubt = self
+            .vertices
+            .iter()
+            .filter(|(wait, vertex)| matches!(vertex.state, State::Undecided) && !matches!(wait, Wait::App(_)));
+        let in_doubt: Vec<_> = in_doubt.map(|(wait, _)| wait).collect();
+        let (graph, all) = (self.graph(), self.vertices.keys().cloned().collect());
+        let reaches = |top: &Wait, leaf: &Wait| top == leaf || graph.path(top, leaf, &all).is_some();
+        let mut tops =
+            self.vertices.keys().filter(|top| matches!(top, Wait::App(_)) || matches!(obstacle, Obstacle::Generator { .. }));
+        // A real container may fail for want of a workload that could not start here.
+        let may_follow = is_of_a_program && self.world.runs_containers() && !in_doubt.is_empty();
+        has_name
+            && !may_follow
+            && !self.world.is_format_1()
+            && tops.any(|top| reaches(top, wait) && !in_doubt.iter().any(|doubt| reaches(top, doubt)))
     }
 
     /// What each thing says that waits for the obstacle, the nearest first.
@@ -76,7 +149,8 @@ impl Analysis<'_> {
         path.iter().rev().skip(1).map(|wait| self.vertices[wait].says.as_str()).filter(|says| !says.is_empty()).collect()
     }
 
-    fn run_out_of_time(&self, ailing: Vec<Obstacle>, stall: &mut Stall) {
+    /// With `is_blind`, something is undecided, and nothing but `ailing` is known not to follow from that.
+    fn run_out_of_time(&self, ailing: Vec<Obstacle>, is_blind: bool, stall: &mut Stall) {
         let world = self.world;
         let bound = world.bound_in_words();
         if self.evidence.convergence.lacks_only_a_refresh(world) {
@@ -96,7 +170,7 @@ impl Analysis<'_> {
             return reasons.push(format!("{bound} passed, but {excuse}. Run fewer --jobs, or with a longer --timeout"));
         }
         stall.obstacles = ailing;
-        for app in world.apps().filter(|app| app.has_operation()) {
+        for app in world.apps().filter(|app| app.has_operation() && !is_blind) {
             let failed: Vec<_> = app.tasks().filter(|task| task.has_failed()).collect();
             if !failed.is_empty() || app.is_backing_off() {
                 stall.obstacles.push(Obstacle::sync(app, &failed, format!("no retry cured it within {bound}")));

@@ -1,16 +1,18 @@
 //! What is known after a prefix of the history: the latest state, and facts that outlive it.
 
+mod fleet;
 mod update;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
+use self::fleet::Fleet;
 use super::servers::Servers;
 use crate::history::{EvidenceKind, Header, Question, Request};
 use crate::model::{
-    ARGO, App, CRD, Definition, EXTENSIONS, Event, Fetch, Key, Object, Part, Step, Store, glob, has_sync_option, is_hook,
-    position, workload,
+    ARGO, App, CRD, Definition, EXTENSIONS, Event, Features, Fetch, Key, Meaning, Object, Part, Step, Store, glob,
+    has_sync_option, is_hook, position, workload,
 };
 
 pub type Render = BTreeMap<Key, Object>;
@@ -40,6 +42,7 @@ pub struct Current {
     pub failures: Vec<Failure>,
     pub warnings: Vec<Object>,
     pub fetches: Vec<Fetch>,
+    pub exercises: Vec<crate::history::Exercise>,
     /// Each object that was deleted, as it was last seen.
     pub deleted: Vec<Object>,
     /// The service account that asked for each deletion.
@@ -60,6 +63,9 @@ pub struct Current {
 
 pub struct World {
     pub header: Header,
+    /// The spoke that this is. Empty for the hub.
+    pub cluster: String,
+    pub fleet: Fleet,
     pub now: u64,
     pub objects: Store,
     /// What is not the subject's: the cluster's own objects, the prerequisites, and what `apply` steps made.
@@ -68,6 +74,11 @@ pub struct World {
     pub wanted_revision: Option<String>,
     /// Where the subject's repository answers, and the commit under test.
     pub served: Option<(Vec<String>, String)>,
+    /// By location and name.
+    pub revisions: BTreeMap<(String, String), Meaning>,
+    pub features: Features,
+    /// The children that were stubbed because they cannot be judged.
+    pub set_aside: BTreeSet<Key>,
     /// The kinds that the API server has served.
     pub kinds: BTreeSet<String>,
     pub renders: BTreeMap<Key, Render>,
@@ -113,12 +124,17 @@ impl World {
     pub fn new(header: Header) -> Self {
         Self {
             header,
+            cluster: String::new(),
+            fleet: Fleet::default(),
             now: 0,
             objects: Store::default(),
             baseline: BTreeSet::new(),
             root: Key::default(),
             wanted_revision: None,
             served: None,
+            revisions: BTreeMap::new(),
+            features: Features::default(),
+            set_aside: BTreeSet::new(),
             kinds: BTreeSet::new(),
             renders: BTreeMap::new(),
             render_inputs: HashMap::new(),
@@ -166,6 +182,12 @@ impl World {
         self.has(kind)
             && match kind {
                 EvidenceKind::Objects => !self.ever_live.is_empty(),
+                // With a fleet, a cluster may have had nothing to do.
+                EvidenceKind::Renders | EvidenceKind::Audit
+                    if self.judged_apps().next().is_none() && (self.is_spoke() || self.is_away(&self.root)) =>
+                {
+                    true
+                }
                 EvidenceKind::Renders => !self.renders.is_empty(),
                 EvidenceKind::Audit => self.has_read_audit,
                 EvidenceKind::Barriers => self.refreshed.is_some(),
@@ -173,6 +195,11 @@ impl World {
                 // A sound scenario may have none of these.
                 EvidenceKind::Fetches | EvidenceKind::Containers | EvidenceKind::Canaries => true,
             }
+    }
+
+    /// Whether the mode switched this stand-in on.
+    pub fn has_stand_in(&self, part: Part) -> bool {
+        self.header.stand_ins.contains(&part)
     }
 
     pub fn runs_containers(&self) -> bool {
@@ -210,7 +237,7 @@ impl World {
     }
 
     pub fn judged_apps(&self) -> impl Iterator<Item = App<'_>> {
-        self.apps().filter(|app| !self.is_stubbed(&app.0.key()))
+        self.apps().filter(|app| self.is_judged(&app.0.key()))
     }
 
     pub fn application_sets(&self) -> impl Iterator<Item = &Object> {
@@ -236,7 +263,7 @@ impl World {
 
     /// Whether argocd-cm ignores some differences in objects of this kind.
     pub fn is_ignored_by_settings(&self, key: &Key) -> bool {
-        let settings = self.objects.get(&Key::new("", "ConfigMap", &self.header.argocd_namespace, "argocd-cm"));
+        let settings = self.settings().get(&Key::new("", "ConfigMap", &self.header.argocd_namespace, "argocd-cm"));
         let own = if key.group.is_empty() { key.kind.clone() } else { format!("{}_{}", key.group, key.kind) };
         let is_set = |settings: &Object, kind: &str| {
             !settings["data"][format!("resource.customizations.ignoreDifferences.{kind}")].is_null()
@@ -276,12 +303,24 @@ impl World {
     }
 
     pub fn is_stubbed(&self, app: &Key) -> bool {
-        *app != self.root && self.header.stub_children.iter().any(|pattern| glob(pattern, &app.name))
+        let is_left_out = app.is_application() && self.header.left_out.contains(&app.name);
+        self.set_aside.contains(app)
+            || *app != self.root && (is_left_out || self.header.stub_children.iter().any(|pattern| glob(pattern, &app.name)))
+    }
+
+    /// Projects are in Argo CD's namespace, wherever their Applications are.
+    pub fn project_of(&self, app: App) -> Option<&Object> {
+        self.settings().get(&Key::new(ARGO, "AppProject", &self.header.argocd_namespace, app.project()))
+    }
+
+    /// Whether the controller looks after the Applications in this namespace.
+    pub fn is_watched(&self, namespace: &str) -> bool {
+        namespace == self.header.argocd_namespace || self.features.watches(namespace)
     }
 
     /// Whether an Application's faults are the subject's.
     pub fn is_judged(&self, app: &Key) -> bool {
-        !self.baseline.contains(app) && !self.is_stubbed(app)
+        !self.baseline.contains(app) && !self.is_stubbed(app) && !self.is_away(app)
     }
 
     /// The manifest of an object, and the Application that it belongs to.

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::{Current, Failure, Render, World};
 use crate::history::{Entry, Record, Request};
-use crate::judge::evidence::{convergence, rollout};
+use crate::judge::evidence::{convergence, messages, rollout};
 use crate::model::{App, Definition, Event, Json, Key, Object, Pod, RBAC, Step};
 
 impl World {
@@ -21,7 +21,14 @@ impl World {
             }
             Entry::Render { app, objects } => self.store_render(app, objects),
             Entry::Served { locations, commit } => self.served = Some((locations.clone(), commit.clone())),
+            Entry::Revision { location, name, meaning } => {
+                self.revisions.insert((location.clone(), name.clone()), meaning.clone());
+            }
+            Entry::Features(features) => self.features = features.clone(),
+            Entry::SetAside { app, .. } => self.set_aside.extend([app.clone()]),
             Entry::DroppedByHelm(hook) => self.dropped_hooks.extend([hook.clone()]),
+            Entry::Joined(spoke) => self.fleet.spokes.push(spoke.clone()),
+            Entry::Placed { app, place } => self.fleet.places.extend([(app.clone(), place.clone())]),
             Entry::Kinds(kinds) => self.kinds.extend(kinds.iter().cloned()),
             Entry::Administered(keys) => {
                 self.touched.extend(keys.iter().cloned());
@@ -42,6 +49,7 @@ impl World {
             Entry::Mirror(images) => self.mirror.clone_from(images),
             Entry::Request(request) => self.note_request(request),
             Entry::Fetch(fetch) => self.step.fetches.push(fetch.clone()),
+            Entry::Exercised(exercise) => self.step.exercises.push(exercise.clone()),
             Entry::LookupsRead => self.step.has_read_lookups = true,
             Entry::Access { question, allowed } => self.answers.extend([(question.clone(), *allowed)]),
             Entry::Log { pod, lines } => self.logs.extend([(pod.clone(), lines.clone())]),
@@ -97,8 +105,13 @@ impl World {
         let old = self.objects.insert(object.clone());
         if key.is_application() {
             let known = old.as_ref().map(failures).unwrap_or_default();
-            let new =
-                failures(object).into_iter().filter(|failure| !known.contains(failure) && !self.step.failures.contains(failure));
+            // A cluster is registered only once an Application has named it.
+            let is_ours =
+                |failure: &Failure| self.is_away(&key) || self.is_visiting(&key) && messages::knows_no_cluster(&failure.message);
+            let new = failures(object)
+                .into_iter()
+                .filter(|failure| !is_ours(failure))
+                .filter(|failure| !known.contains(failure) && !self.step.failures.contains(failure));
             self.step.failures.extend(new.collect::<Vec<_>>());
             // A refresh rewrites an Application without anything having happened.
             let facts =
@@ -136,10 +149,17 @@ impl World {
         }
         // These are rewritten on timers. So is a lock that a running program keeps in a ConfigMap.
         let is_routine = matches!(key.kind.as_str(), "Event" | "Node" | "HorizontalPodAutoscaler")
-            || self.baseline.contains(key) && key.kind == "ConfigMap";
+            || self.baseline.contains(key) && key.kind == "ConfigMap"
+            || self.header.is_borrowed && self.is_the_clusters_own(key);
         if !is_routine {
             self.changed = self.now;
         }
+    }
+
+    /// Whether it was there before the first step, or belongs to something that was. A cluster in use never rests.
+    fn is_the_clusters_own(&self, key: &Key) -> bool {
+        let top = self.objects.get(key).map_or(key.clone(), |object| self.objects.workload_of(object));
+        self.baseline.contains(&top) && !self.renderer.contains_key(&top)
     }
 
     fn note_request(&mut self, request: &Request) {

@@ -1,0 +1,2 @@
+implies: [openshift]
+standIns: {scc: false}

@@ -1,0 +1,2 @@
+source: {repoURL: "@repo@", path: "@path@", targetRevision: "@revision@"}
+argocd: {namespace: "@argocd@", account: "@controller@"}

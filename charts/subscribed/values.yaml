@@ -1,0 +1,8 @@
+groups: [own]
+groupWave: 0
+targetNamespaces: []
+channel: stable
+approval: Automatic
+approver: false
+queue: true
+skipDryRun: true
