@@ -18,7 +18,7 @@ fn own_namespace<'a>(spec: &ClusterSpec<'a>) -> &'a str {
 }
 
 /// All that must be in place before the controller starts.
-pub async fn install(api: &Api, spec: &ClusterSpec<'_>) -> Result<()> {
+pub async fn install(api: &Api, spec: &ClusterSpec<'_>, present: &[Object]) -> Result<()> {
     let (mut definitions, mut objects) = match spec.runs_argocd() && spec.scenario.resident_argocd().is_none() {
         true => (spec.argocd.definitions.clone(), spec.argocd.objects()),
         false => Default::default(),
@@ -33,7 +33,25 @@ pub async fn install(api: &Api, spec: &ClusterSpec<'_>) -> Result<()> {
     api.discover().await?;
     definitions.retain(|crd| !api.spares(&crd.key()));
     let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": own_namespace(spec)}});
-    api.apply_all(definitions.iter().cloned().chain([namespace.into()])).await?;
+    let new: Vec<_> = definitions.iter().filter(|crd| !present.contains(crd)).cloned().collect();
+    api.apply_all(new.iter().cloned().chain([namespace.into()])).await?;
+    await_served(api, &definitions).await?;
+    if !spec.is_borrowed() {
+        api.prime_schemas();
+    }
+    let (applied, aged) = tokio::join!(api.apply_all(objects), age(api, &new));
+    applied.and(aged)
+}
+
+/// Applies definitions ahead of [`install`], which is then told that they are `present`.
+pub async fn define(api: &Api, definitions: &[Object]) -> Result<()> {
+    api.apply_all(definitions.iter().cloned()).await?;
+    await_served(api, definitions).await?;
+    api.prime_schemas();
+    age(api, definitions).await
+}
+
+async fn await_served(api: &Api, definitions: &[Object]) -> Result<()> {
     wait::until("the resource definitions", || async {
         let served = api.discover().await?;
         let is_served = |crd: &&Object| {
@@ -43,19 +61,14 @@ pub async fn install(api: &Api, spec: &ClusterSpec<'_>) -> Result<()> {
     })
     .await?;
     tracing::debug!(definitions = definitions.len(), "the definitions are served");
-    if !spec.is_borrowed() {
-        api.prime_schemas();
-    }
-    let applications = definitions.iter().find(|crd| crd.text("/spec/names/kind") == "Application");
-    let ageing = futures::future::OptionFuture::from(applications.map(|crd| age(api, crd.key())));
-    let (applied, aged) = tokio::join!(api.apply_all(objects), ageing);
-    applied.and(aged.transpose()).map(drop)
+    Ok(())
 }
 
 /// For 5 s after a definition is established, the API server holds each `create` of its kind back for 2 s, so that its peers can
 /// catch up. Nobody's Argo CD is that young.
-async fn age(api: &Api, definition: Key) -> Result<()> {
-    let seen = api.get(&definition).await?;
+async fn age(api: &Api, definitions: &[Object]) -> Result<()> {
+    let Some(applications) = definitions.iter().find(|crd| crd.text("/spec/names/kind") == "Application") else { return Ok(()) };
+    let seen = api.get(&applications.key()).await?;
     let mut conditions = seen.list("/status/conditions").to_vec();
     conditions.iter_mut().for_each(|condition| condition["lastTransitionTime"] = json!("2020-01-01T00:00:00Z"));
     api.amend(&seen, "/status", json!({"status": {"conditions": conditions}})).await

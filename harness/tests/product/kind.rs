@@ -65,7 +65,8 @@ defaults: {timeout: 2m, steps: [install]}
 scenarios:
   - {name: 1-leaves, subject: STUCK, loadImages: ['loaded.example.invalid/tool:1'], prerequisites: [pod.yaml, LITTER], steps: [install, delete],
     expect: {findings: [delete-stuck]}}
-  - {name: 2-finds-none, subject: EVERYDAY, steps: [install, assert: {never: {object: litter*}}, assert: {never: {object: tenant}}]}
+  - {name: 2-finds-none, subject: EVERYDAY, argocd: ['2.12'],
+    steps: [install, assert: {never: {object: litter*}}, assert: {never: {object: tenant}}]}
   - {name: 3-finds-no-image, subject: pod.yaml, expect: {verdict: inconclusive, mentions: [--load-image]}}
 ";
     let suite = suite
@@ -79,6 +80,8 @@ scenarios:
     };
     let nodes: Vec<_> = sandbox.histories("out").iter().map(node).collect();
     assert!(nodes[0].is_some() && nodes.iter().all(|node| *node == nodes[0]), "one cluster served all three: {nodes:?}");
+    let knows_a_field_of_3_3: Vec<_> = sandbox.histories("out").iter().map(|history| history.contains("deletionOrder")).collect();
+    assert_eq!(knows_a_field_of_3_3, [true, false, true], "each had the definitions of its own release");
     assert_eq!((clusters(&sandbox).len(), sandbox.leftovers().len()), (0, 0));
 }
 

@@ -111,7 +111,7 @@ impl ExistingCluster {
         }
         let audit = follow_audit(&api, &target.host.audit).await?;
         guard::install(&api, &scenario.controller_user(), loan.newest).await?;
-        bootstrap::install(&api, spec).await?;
+        bootstrap::install(&api, spec, &[]).await?;
         loan.write_down().await?;
         bootstrap::await_controllers(&api, spec).await?;
         let (relay, _relay_process) = start_relay(&api, spec, &images[0], &folder).await?;

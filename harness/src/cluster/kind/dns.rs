@@ -30,6 +30,8 @@ pub async fn ready_pods(api: &Api) -> Result<Vec<Object>> {
 
 /// Leaves one pod that is ready soon. Returns once it exists, or each restore would go through the rollout again.
 pub async fn adjust(api: &Api, control_plane: &str) -> Result<()> {
+    // kubeadm makes it after the ConfigMap.
+    api.await_object(&coredns("apps", "Deployment"), |_| true).await?;
     api.patch(&coredns("", "ConfigMap"), "", &json!({"data": {"Corefile": data::text("kind/Corefile")}})).await?;
     let quick = json!({"name": "coredns", "readinessProbe": {"periodSeconds": 1}, "env": direct_api_access(control_plane)});
     let template = json!({"metadata": {"annotations": {ADJUSTED: "true"}}, "spec": {"containers": [quick]}});

@@ -5,7 +5,7 @@ use std::{fs::File, path::Path};
 use crate::cluster::docker::{self, cli, exec};
 use crate::command::Run;
 use crate::error::{AtPath, Attempt, Result};
-use crate::toolchain::{Image, Toolchain};
+use crate::toolchain::{Image, KindImages, Toolchain};
 use crate::{digest, files, wait};
 
 /// The names of the images on a node.
@@ -35,43 +35,59 @@ pub async fn import(node: &str, image: &Image) -> Result<()> {
     }
 }
 
+async fn lock(toolchain: &Toolchain, image: &Image) -> Result<File> {
+    files::lock(toolchain.cache.join("locks").join(format!("engine-{}", files::name(&image.archive)))).await
+}
+
 /// Makes sure that the engine has the image, and returns the name to run.
 pub async fn provide(toolchain: &Toolchain, image: &Image) -> Result<String> {
     let name = if image.preload.is_empty() { image.name.clone() } else { format!("{}-loaded", image.name) };
-    let _lock = files::lock(toolchain.cache.join("locks").join(format!("engine-{}", files::name(&image.archive)))).await?;
+    let _lock = lock(toolchain, image).await?;
     if !docker::has_image(&name).await {
         tracing::info!(image = image.name, "loading into Docker");
         // Beforehand, because the containerd store keeps an image that it could not unpack.
         image.discard_if_damaged().await?;
         cli().args(["load", "--quiet"]).bytes_from(File::open(&image.archive).at(&image.archive)?).await?;
         if !image.preload.is_empty() {
-            preload(image, &name).await?;
+            preload(&image.name, &image.preload, &name).await?;
         }
     }
     Ok(name)
 }
 
+/// The node image to run, with Argo CD inside if it is an assembled one. A published image may delete files of its
+/// lower layers, which an unpacked copy inside another image cannot record.
+pub async fn provide_node(toolchain: &Toolchain, images: &KindImages) -> Result<String> {
+    let plain = provide(toolchain, &images.node).await?;
+    if images.node.preload.is_empty() {
+        return Ok(plain);
+    }
+    let name = format!("{}-argocd-{}", images.node.name, digest::short(&images.argocd.name));
+    let _lock = lock(toolchain, &images.node).await?;
+    if !docker::has_image(&name).await {
+        preload(&plain, std::slice::from_ref(&images.argocd), &name).await?;
+    }
+    Ok(name)
+}
+
 /// Unpacks pod images inside a node image once, so that no cluster has to.
-async fn preload(node: &Image, name: &str) -> Result<()> {
+async fn preload(node: &str, images: &[Image], name: &str) -> Result<()> {
     let builder = format!("syncproof-preload-{}", digest::short(name));
     docker::remove_container(&builder).await?;
     let options = ["--detach", "--privileged", "--network=none", "--entrypoint=containerd"];
-    cli().arg("run").args(options).args(["--name", &builder, &node.name]).text().await?;
-    let outcome = fill_and_commit(&builder, node, name).await;
+    cli().arg("run").args(options).args(["--name", &builder, node]).text().await?;
+    let outcome = fill_and_commit(&builder, node, images, name).await;
     docker::remove_container(&builder).await.and(outcome)
 }
 
-async fn fill_and_commit(builder: &str, node: &Image, name: &str) -> Result<()> {
+async fn fill_and_commit(builder: &str, node: &str, images: &[Image], name: &str) -> Result<()> {
     wait::until("containerd in the node image", || images_in(builder)).await?;
-    for image in &node.preload {
+    for image in images {
         import(builder, image).await?;
     }
-    // The unpacked layers are all that a pod needs; their archives would double what each cluster copies.
-    let discard = "find /var/lib/containerd/*.content -type f -size +1M -printf 'sha256:%f\\n' -delete \
-                   | xargs ctr -n k8s.io content delete";
-    exec(builder).args(["sh", "-c", discard]).text().await?;
+    docker::script(builder, "lighten", &[]).await?;
     cli().args(["stop", builder]).text().await?;
-    let entrypoint = docker::inspect("image", &node.name, "ENTRYPOINT {{json .Config.Entrypoint}}").await?;
+    let entrypoint = docker::inspect("image", node, "ENTRYPOINT {{json .Config.Entrypoint}}").await?;
     cli().args(["commit", "--change", &entrypoint, builder, name]).text().await.map(drop)
 }
 

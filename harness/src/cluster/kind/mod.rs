@@ -1,5 +1,6 @@
 //! Scenarios on kind. A cluster serves one scenario at a time, and is restored between them.
 
+mod configuration;
 mod dns;
 mod loading;
 mod nodes;
@@ -32,15 +33,15 @@ impl Idle {
         self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
-    /// A restored cluster on the right node image if one is idle, else a new one.
+    /// A restored cluster if a fitting one is idle, else a new one.
     async fn take(&self, spec: &ClusterSpec<'_>, images: &KindImages) -> Result<Nodes> {
         let idle = {
             let mut idle = self.clusters();
-            let fitting = idle.iter().position(|nodes| nodes.image == images.node.name);
+            let fitting = idle.iter().position(|nodes| nodes.can_serve(spec, images));
             fitting.or((!idle.is_empty()).then_some(0)).map(|index| idle.remove(index))
         };
         match idle {
-            Some(mut nodes) if nodes.image == images.node.name && nodes::is_stock(spec) => {
+            Some(mut nodes) if nodes.can_serve(spec, images) && configuration::is_stock(spec) => {
                 tracing::debug!(cluster = nodes.name, "restoring an idle cluster");
                 return nodes.restore(images).await.map(|()| nodes);
             }
@@ -82,7 +83,7 @@ impl KindCluster {
             if spec.scenario.mode.disconnected {
                 dns::disconnect(&api).await?;
             }
-            bootstrap::install(&api, spec).await?;
+            bootstrap::install(&api, spec, &cluster.nodes.definitions).await?;
             bootstrap::copy_authority(&api, spec).await?;
             cluster.argocd.start(spec).await?;
             tokio::try_join!(

@@ -1,14 +1,15 @@
 //! A kind cluster's containers: creating them, restoring them to how they were new, and removing them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::json;
+use tokio::process::Command;
 
 use super::loading::{self, images_in};
-use super::services;
+use super::{configuration, services};
 use crate::cluster::{Api, ClusterSpec, RunFolder, bootstrap, docker, docker::script, place_of_node, relay::Relay};
 use crate::command::{Run, command};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{Json, Key, Object};
 use crate::toolchain::{KindImages, docker::save};
 use crate::{data, digest, files, wait, yaml};
@@ -21,8 +22,10 @@ pub struct Nodes {
     pub name: String,
     /// The control plane comes first.
     pub names: Vec<String>,
-    pub image: String,
+    image: String,
     pub restorable: bool,
+    /// Those of Argo CD, which a restore brings back.
+    pub definitions: Vec<Object>,
     pub relay: Relay,
     _relay_command: tokio::process::Child,
     folder: RunFolder,
@@ -30,15 +33,6 @@ pub struct Nodes {
     own_images: Vec<String>,
     /// By the engine's clock, which in a VM may not be ours.
     booted: jiff::Timestamp,
-}
-
-fn count(spec: &ClusterSpec<'_>) -> usize {
-    spec.scenario.options.cluster.nodes.map_or(1, usize::from)
-}
-
-/// Whether the scenario takes the one plain node, which alone can be restored.
-pub fn is_stock(spec: &ClusterSpec<'_>) -> bool {
-    spec.scenario.options.cluster.kind_config.is_none() && count(spec) == 1
 }
 
 /// On cgroup v2, a `docker exec` before the node's init has arranged the hierarchy can keep the kubelet from ever starting.
@@ -54,49 +48,35 @@ async fn await_boot(node: &str) -> Result<(jiff::Timestamp, Vec<String>)> {
 }
 
 async fn load_own_images(node: &str, images: &KindImages) -> Result<()> {
+    let mut present = images_in(node).await?;
     for image in [&images.argocd, &images.redis, &images.toolbox] {
-        if !images_in(node).await?.iter().any(|name| name.ends_with(&image.name)) {
+        if !present.iter().any(|name| name.ends_with(&image.name)) {
             loading::import(node, image).await?;
+            present.push(image.name.clone());
         }
     }
     Ok(())
 }
 
-fn configuration(spec: &ClusterSpec<'_>, images: &KindImages) -> Result<Value> {
-    let ours: Value = data::parsed("kind/cluster.yaml");
-    let mut config = match &spec.scenario.options.cluster.kind_config {
-        Some(path) => yaml::parse(&files::for_display(path), &files::read_input(path)?)?,
-        None => json!({"kind": ours["kind"], "apiVersion": ours["apiVersion"]}),
-    };
-    let mut nodes = Some(config.list("/nodes").to_vec())
-        .filter(|nodes| !nodes.is_empty())
-        .unwrap_or_else(|| vec![json!({"role": "control-plane"})]);
-    if !config.is_object()
-        || nodes.iter().any(|node| !node.is_object())
-        || nodes.iter().filter(|node| node["role"] != "worker").count() != 1
-    {
-        return Err(Error::input(
-            "the kind configuration must have exactly one control-plane node, whose audit log is the evidence",
-        ));
-    }
-    nodes.resize(nodes.len().max(count(spec)), json!({"role": "worker"}));
-    let etcd = images.etcd.iter().filter_map(|image| image.split_once("/etcd:")).map(|(repository, tag)| {
-        json!({"kind": "ClusterConfiguration", "etcd": {"local": {"imageRepository": repository, "imageTag": tag}}})
-            .to_string()
-            .into()
-    });
-    config["kubeadmConfigPatches"] =
-        config.list("/kubeadmConfigPatches").iter().chain(ours.list("/kubeadmConfigPatches")).cloned().chain(etcd).collect();
-    config["nodes"] = nodes.into();
-    Ok(config)
+/// Does what needs only an API server, which answers seconds before kind has finished.
+async fn prepare_early(export: &mut Command, node: &str, kubeconfig: &Path, definitions: &[Object]) -> Result<()> {
+    let has_keys = "until [ -e /etc/kubernetes/manifests/kube-apiserver.yaml ]; do sleep 0.1; done";
+    wait::within("kubeadm", docker::exec(node).args(["sh", "-c", has_keys]).text()).await?;
+    export.arg(kubeconfig).text().await?;
+    let api = Api::connect(kubeconfig).await?;
+    // The first thing that kubeadm writes once it has given the administrator its rights.
+    wait::until("the API server", || api.text("/api/v1/namespaces/kube-system/configmaps/kubeadm-config")).await?;
+    api.discover().await?;
+    let address = docker::address_of(node).await?;
+    tokio::try_join!(bootstrap::define(&api, definitions), super::dns::adjust(&api, &address)).map(drop)
 }
 
 impl Nodes {
     pub async fn create(spec: &ClusterSpec<'_>, images: &KindImages) -> Result<Self> {
         let (folder, program) = (RunFolder::new()?, spec.toolchain.program("kind", spec.scenario.versions).await?);
-        let configuration = yaml::to_string(&configuration(spec, images)?);
+        let configuration = yaml::to_string(&configuration::of(spec, images)?);
         let (node_image, toolbox) =
-            tokio::try_join!(loading::provide(spec.toolchain, &images.node), loading::provide(spec.toolchain, &images.toolbox))?;
+            tokio::try_join!(loading::provide_node(spec.toolchain, images), loading::provide(spec.toolchain, &images.toolbox))?;
         let name = files::name(folder.path()).replace("-run", "");
         let control_plane = format!("{name}-control-plane");
         docker::create_network(&name, folder.path()).await?;
@@ -111,9 +91,19 @@ impl Nodes {
         // kubeadm mostly waits, so the node's files, images and neighbours arrive meanwhile.
         let meanwhile = async {
             let (booted, _) = await_boot(&control_plane).await?;
-            docker::write_file(&control_plane, AUDIT_POLICY, data::text("audit-policy.yaml")).await?;
-            load_own_images(&control_plane, images).await?;
-            Ok((booted, services::relay(&toolbox, &name, folder.path()).await?))
+            tokio::try_join!(
+                docker::write_file(&control_plane, AUDIT_POLICY, data::text("audit-policy.yaml")),
+                script(&control_plane, "tune", &[])
+            )?;
+            // A file of its own, because kind refuses one that another is writing.
+            let (mut export, kubeconfig) = (kind(), folder.join("early-kubeconfig"));
+            export.args(["export", "kubeconfig", "--name", &name, "--kubeconfig"]);
+            let (relay, (), ()) = tokio::try_join!(
+                services::relay(&toolbox, &name, folder.path()),
+                load_own_images(&control_plane, images),
+                prepare_early(&mut export, &control_plane, &kubeconfig, &spec.argocd.definitions)
+            )?;
+            Ok((booted, relay))
         };
         let (_, (booted, (relay, _relay_command))) =
             tokio::try_join!(wait::within("kind", create.bytes(configuration.as_bytes())), meanwhile)?;
@@ -121,7 +111,8 @@ impl Nodes {
             name: name.clone(),
             names: vec![control_plane],
             image: images.node.name.clone(),
-            restorable: is_stock(spec),
+            restorable: configuration::is_stock(spec),
+            definitions: spec.argocd.definitions.clone(),
             own_images: Vec::new(),
             booted,
             relay,
@@ -136,17 +127,17 @@ impl Nodes {
             }
         }
         let api = nodes.api().await?;
-        tokio::try_join!(nodes.adjust(&api), nodes.place(&api, spec))?;
-        script(&nodes.names[0], "snapshot", &[]).await?;
-        nodes.own_images = images_in(&nodes.names[0]).await?;
+        // The storage stand-in brings its own class of this name.
+        let class = Key::new("storage.k8s.io", "StorageClass", "", "standard");
+        tokio::try_join!(api.delete(&class, json!({})), nodes.place(&api, spec))?;
+        ((), nodes.own_images) = tokio::try_join!(script(&nodes.names[0], "snapshot", &[]), images_in(&nodes.names[0]))?;
         Ok(nodes)
     }
 
-    /// Changes to kind's add-ons, made once and kept by the snapshot.
-    async fn adjust(&self, api: &Api) -> Result<()> {
-        super::dns::adjust(api, &docker::address_of(&self.names[0]).await?).await?;
-        // The storage stand-in brings its own class of this name.
-        api.delete(&Key::new("storage.k8s.io", "StorageClass", "", "standard"), json!({})).await
+    /// Whether a restore gives the scenario what a new cluster would. Another release's definitions are applied over ours.
+    pub fn can_serve(&self, spec: &ClusterSpec<'_>, images: &KindImages) -> bool {
+        let is_wanted = |stored: &Object| spec.argocd.definitions.iter().any(|crd| crd.name() == stored.name());
+        self.image == images.node.name && self.definitions.iter().all(is_wanted)
     }
 
     /// Spreads the nodes over the zones, and opens the control plane to pods. A user's own configuration stays as it is.

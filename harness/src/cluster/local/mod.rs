@@ -96,7 +96,7 @@ impl LocalCluster {
             spec.argocd.plugin_servers().try_for_each(|plugin| local.start_argocd(spec, plugin))?;
         }
         local.watching(wait::until("the API server", || api.text(bootstrap::READY_FOR_US))).await?;
-        local.watching(bootstrap::install(&api, spec)).await?;
+        local.watching(bootstrap::install(&api, spec, &[])).await?;
         local.watching(wait::until("the API server", || api.text("/readyz"))).await?;
         tracing::debug!("the API server is ready");
         local.start_controllers()?;
