@@ -96,6 +96,9 @@ async fn bootstrap(suite: &str, packages: &[String], without: &[String], install
     }
     files::write(target, "")?;
     let mut bootstrap = command("mmdebstrap");
+    // mmdebstrap reads none of this host's apt settings, and a host behind a snapshot of Debian needs this one.
+    let expiry = command("apt-config").args(["dump", "Acquire::Check-Valid-Until"]).text().await?;
+    bootstrap.args(expiry.lines().map(|setting| format!("--aptopt={setting}")));
     bootstrap.arg(if install { "--variant=essential" } else { "--variant=extract" });
     bootstrap.args(without.iter().map(String::as_str).chain(UNUSED).map(|pattern| format!("--dpkgopt=path-exclude={pattern}")));
     // The licences must travel with the files.
