@@ -132,7 +132,7 @@ jobs:
           name: program
       - run: chmod +x syncproof
       - run: sudo apt-get update && sudo apt-get install --yes debian-archive-keyring mmdebstrap
-      - run: sudo SYNCPROOF_ENGINE_SUITE=forky scripts/published-path ./syncproof
+      - run: sudo scripts/published-path ./syncproof
 
   # Built as a release is, so that no tag is the first to try it.
   linux-arm:
